@@ -1,0 +1,1 @@
+"""Rewrites an Airflow DAG repository for speed, and proves that the DAGs are the same."""

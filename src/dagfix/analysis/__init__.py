@@ -1,0 +1,1 @@
+"""Read-only questions about the project's code, answered on `ast`."""

@@ -1,0 +1,1 @@
+"""What Airflow's classes are, by version."""

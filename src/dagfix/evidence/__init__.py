@@ -1,0 +1,1 @@
+"""Starts the probe, and turns what it sees into proof and timing."""

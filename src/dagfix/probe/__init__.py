@@ -1,0 +1,1 @@
+"""Runs inside the user's Airflow: Python 3.8 and later, standard library only."""

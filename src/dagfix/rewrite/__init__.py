@@ -1,0 +1,1 @@
+"""Changes, the passes that apply them, and the writing of files."""
