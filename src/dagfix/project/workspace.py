@@ -1,0 +1,30 @@
+"""Everything that dagfix reads from disk, read once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dagfix.project.layout import Layout
+from dagfix.project.settings import Settings
+from dagfix.project.source import Source, Unreadable
+
+
+@dataclass(frozen=True)
+class Workspace:
+    layout: Layout
+    settings: Settings
+    sources: Mapping[Path, Source]
+    """Every Python file, every `.airflowignore`, and the template files that hold Jinja."""
+    unreadable: tuple[Unreadable, ...] = ()
+    """Files that could not be opened or decoded. `Project.unreadable` adds those that do not parse."""
+    parsed_by_airflow: frozenset[Path] = frozenset()
+    """Python files in a DAG folder that pass safe mode and `.airflowignore`."""
+    protected: frozenset[Path] = frozenset()
+    """Read but never changed: excluded by the settings, or links that lead out of the project."""
+    target: tuple[int, int] | None = None
+    target_origin: str = ""
+    """Where the target version came from, as printed: "--target-version", "requirements.txt"..."""
+    variables: Mapping[str, str] | None = field(default=None, repr=False)
+    """Real values, from `--variables` or an export in the project. Never printed or stored."""
+    site_packages: tuple[Path, ...] = ()
+    """Of the user's Airflow. Its source is read, never imported."""

@@ -1,0 +1,109 @@
+"""What a codemod yields."""
+
+import ast
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+
+@dataclass(frozen=True, order=True)
+class Edit:
+    """Replaces `text[start:end]` of a source. An edit to a path that does not exist creates the file."""
+
+    path: Path
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Import:
+    """`import module [as alias]`, or with a name, `from module import name [as alias]`."""
+
+    path: Path
+    module: str
+    """With its leading dots, if relative."""
+    name: str | None = None
+    alias: str | None = None
+    inside: ast.FunctionDef | ast.AsyncFunctionDef | None = None
+    """The function that gets the import; the top level if None."""
+    for_type_checkers: bool = False
+    comment: str = ""
+
+    @property
+    def bound_name(self) -> str:
+        return self.alias or self.name or self.module.partition(".")[0]
+
+
+@dataclass(frozen=True)
+class Freed:
+    """A name that a change may leave unused. Its import goes if nothing needs it any more."""
+
+    path: Path
+    name: str
+    gone: bool = False
+    """The import must go whatever else is true: the change has moved it, or removed what it names."""
+
+
+@dataclass(frozen=True)
+class Rename:
+    """A task's old and new `dag_id.task_id`. `*` stands for what is known only when the DAG loads."""
+
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Change:
+    """All or nothing, and valid with or without any other change. It may span files."""
+
+    path: Path
+    line: int
+    subject: str
+    """Names the change within its file, the same way on every run and whatever else has changed."""
+    title: str
+    edits: tuple[Edit, ...] = ()
+    needs: tuple[Import, ...] = ()
+    frees: tuple[Freed, ...] = ()
+    column: int = 1
+    gain: str = ""
+    effect: str = ""
+    """What differs by the rewrite's nature, such as a sensor's old and new limit."""
+    caveat: str | None = None
+    """How behaviour may differ. A change with a caveat needs a decision."""
+    alters: tuple[str, ...] = ()
+    """Operator arguments that are meant to differ afterwards."""
+    renames: tuple[Rename, ...] = ()
+    templated_keys: tuple[str, ...] = ()
+    """Variables whose value is no longer rendered as Jinja."""
+    slots_freed: int = 0
+    """Tasks that no longer hold a worker slot while they wait."""
+
+    @cached_property
+    def paths(self) -> frozenset[Path]:
+        """The files that it edits."""
+        parts: tuple[Edit | Import | Freed, ...] = (*self.edits, *self.needs, *self.frees)
+        return frozenset(part.path for part in parts)
+
+
+@dataclass(frozen=True)
+class Skip:
+    """A slow pattern that is left as it is."""
+
+    path: Path
+    line: int
+    subject: str
+    title: str
+    reason: str
+    """The kind of obstacle, in words that hold no name, so that reasons can be counted."""
+    detail: str = ""
+    """What blocks it and where, and what a person could do."""
+    column: int = 1
+
+
+@dataclass(frozen=True)
+class Advice:
+    """Something for the summary that concerns the project as a whole."""
+
+    text: str
+    items: tuple[str, ...] = ()
