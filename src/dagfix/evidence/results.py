@@ -1,0 +1,295 @@
+"""What proof and timing find.
+
+Paths are as reports show them, relative to the project root. Seconds are wall time unless a name says CPU.
+Nothing here holds the value of a Variable or a Connection, so all of it may be printed and stored.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from dagfix.rewrite.outcome import Finding
+
+Verdict = Literal["faster", "slower", "same", "unmeasured"]
+Proof = Literal["same", "different", "unproved"]
+
+
+@dataclass(frozen=True)
+class Site:
+    path: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A typical time, or difference of times, with its 95% interval."""
+
+    seconds: float
+    low: float
+    high: float
+    samples: int
+
+
+@dataclass(frozen=True)
+class Cost:
+    """A part of one file's parse time. The parts of a file do not overlap."""
+
+    kind: Literal["import", "line", "airflow"]
+    label: str
+    """The module imported, the line's code, or what Airflow itself was doing."""
+    seconds: float
+    site: Site | None = None
+
+
+@dataclass(frozen=True)
+class LoadFailure:
+    cause: str
+    cure: str
+    site: Site | None = None
+
+
+@dataclass(frozen=True)
+class NetworkAttempt:
+    call: str
+    """Such as "socket.getaddrinfo". The address is left out, since it may come from a Connection."""
+    site: Site | None
+
+
+@dataclass(frozen=True)
+class DagFacts:
+    dag_id: str
+    tasks: int
+    paused_on_creation: bool = False
+    """Only where the DAG itself says so."""
+    ended: str | None = None
+    """Its end date, as YYYY-MM-DD, if that has passed."""
+
+
+@dataclass(frozen=True)
+class Parse:
+    """One version of one file, as Airflow parses it."""
+
+    failure: LoadFailure | None = None
+    warm: Estimate | None = None
+    """In a fork of the DAG processor, with what that has pre-imported. None if not timed."""
+    cpu_seconds: float | None = None
+    cold_seconds: float | None = None
+    """On a worker, which pre-imports nothing. One sample."""
+    variable_lookups: int = 0
+    connection_lookups: int = 0
+    costs: tuple[Cost, ...] = ()
+    """Largest first. Only for files that take clearly longer than the floor."""
+    network: tuple[NetworkAttempt, ...] = ()
+    dags: tuple[DagFacts, ...] = ()
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`text` is a whole phrase, such as "timeout was 604800, is 86400"."""
+
+    dag_id: str | None
+    task_id: str | None
+    field: str
+    """An argument's name, or one of "load", "dag", "task", "task_id", "upstream" and "names"."""
+    text: str
+    intended: bool = False
+
+    def __str__(self) -> str:
+        where = ".".join(part for part in (self.dag_id, self.task_id) if part)
+        return f"{where}: {self.text}" if where else self.text
+
+
+@dataclass(frozen=True)
+class FileEvidence:
+    path: str
+    before: Parse | None
+    """None if Airflow did not parse the file then. It counts as 0 s."""
+    after: Parse | None
+    """None if Airflow no longer parses the file: it is ignored, or gone. It counts as 0 s."""
+    verdict: Verdict = "unmeasured"
+    change: Estimate | None = None
+    """After minus before, from paired samples."""
+    proof: Proof = "unproved"
+    differences: tuple[Difference, ...] = ()
+    touched: bool = True
+    """False if neither the file nor a local module that it loads has changed."""
+    loads: tuple[str, ...] = ()
+    """The project's files that it loaded, before or after, itself included. Ties a change to its proof."""
+    unproved_because: str = ""
+    unmeasured_because: str = ""
+    unchecked: tuple[str, ...] = ()
+    """What the proof could not compare, such as a field that differs between two loads of the same code."""
+
+    @property
+    def before_seconds(self) -> float | None:
+        return self._seconds(self.before)
+
+    @property
+    def after_seconds(self) -> float | None:
+        return self._seconds(self.after)
+
+    def _seconds(self, parse: Parse | None) -> float | None:
+        if self.verdict == "unmeasured":
+            return None
+        return parse.warm.seconds if parse and parse.warm else 0.0
+
+
+@dataclass(frozen=True)
+class Totals:
+    """One parse pass over the files that were timed."""
+
+    files: int
+    before_seconds: float
+    after_seconds: float
+    floor_seconds: float
+    """What the files that Airflow parses afterwards would take if each were an empty DAG."""
+    change: Estimate
+    verdict: Verdict
+    before_cpu_seconds: float
+    after_cpu_seconds: float
+
+
+@dataclass(frozen=True)
+class GraphNode:
+    task_id: str
+    """A SubDAG's tasks are prefixed with the id of its operator, which is a node too."""
+    operator: str
+    group: str | None = None
+    """The id of the TaskGroup or SubDagOperator that holds it."""
+    added: bool = False
+    """A gate or a join."""
+
+
+@dataclass(frozen=True)
+class TaskGraph:
+    nodes: tuple[GraphNode, ...]
+    edges: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Migration:
+    """A DAG that had SubDAGs."""
+
+    path: str
+    dag_id: str
+    before: TaskGraph
+    after: TaskGraph
+    renames: tuple[tuple[str, str], ...]
+    """Each moved task's old and new `dag_id.task_id`."""
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """A change that was dropped. `path` is the DAG file in which `differences` showed."""
+
+    finding: Finding
+    path: str
+    differences: tuple[Difference, ...]
+
+    @property
+    def reason(self) -> str:
+        more = f" (and {len(self.differences) - 1} more)" if len(self.differences) > 1 else ""
+        return f"{self.path}: {self.differences[0]}{more}"
+
+
+@dataclass(frozen=True)
+class Configured:
+    """One of Airflow's options, in seconds."""
+
+    seconds: float
+    option: str
+    """As this Airflow spells it, such as "[scheduler] min_file_process_interval"."""
+    origin: str | None = None
+    """The project's file that sets it; None for Airflow's default."""
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Where and how the files were loaded."""
+
+    airflow_version: str
+    python_version: str
+    python: str
+    import_roots: tuple[str, ...]
+    isolation: str | None
+    """How the network was closed, such as "network namespace"; None if it was open."""
+    placeholder_variables: tuple[str, ...]
+    """Keys that had neither a value nor a default. If there are any, Jinja inside values was not checked."""
+    placeholder_connections: tuple[str, ...]
+    parse_interval: Configured
+    list_interval: Configured
+    import_timeout: Configured
+    notes: tuple[str, ...] = ()
+    """Whole sentences on what limits this evidence."""
+
+    @property
+    def used_placeholders(self) -> bool:
+        return bool(self.placeholder_variables or self.placeholder_connections)
+
+    def cpu_hours_per_day(self, cpu_seconds_per_pass: float) -> float:
+        """If the processor keeps up with `min_file_process_interval`."""
+        return cpu_seconds_per_pass * 24 / max(self.parse_interval.seconds, 1)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The result of `apply` and of `compare`."""
+
+    conditions: Conditions
+    files: tuple[FileEvidence, ...]
+    total: Totals | None = None
+    """None if nothing was timed."""
+    floor: Estimate | None = None
+    """One empty DAG."""
+    migrations: tuple[Migration, ...] = ()
+    rejected: tuple[Rejection, ...] = ()
+    verified: bool = True
+    """False with --no-verify: the files were loaded but not compared."""
+    measured: bool = True
+
+    @property
+    def different(self) -> list[FileEvidence]:
+        return [file for file in self.files if file.proof == "different"]
+
+    def slower_than(self, percent: float) -> bool:
+        """Whether a parse pass is measurably slower, and by more than `percent`."""
+        total = self.total
+        if total is None or total.verdict != "slower":
+            return False
+        return total.change.seconds > total.before_seconds * percent / 100
+
+
+@dataclass(frozen=True)
+class MeasuredFile:
+    path: str
+    parse: Parse
+    verdict: Literal["faster", "slower", "same", "new", "unmeasured"]
+    previous_seconds: float | None = None
+    skipped: bool = False
+    """Unchanged, so `parse` holds the figures of an earlier run."""
+
+    @property
+    def seconds(self) -> float | None:
+        return self.parse.warm.seconds if self.parse.warm else None
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The result of `measure`."""
+
+    conditions: Conditions
+    files: tuple[MeasuredFile, ...]
+    """In the order asked for; files that were not timed come last."""
+    floor: Estimate | None
+    previous_run: str | None = None
+    """When the history was last added to, in ISO 8601."""
+
+    @property
+    def total_seconds(self) -> float:
+        return sum(file.seconds or 0 for file in self.files)
+
+    @property
+    def total_cpu_seconds(self) -> float:
+        return sum(file.parse.cpu_seconds or 0 for file in self.files)
