@@ -13,3 +13,4 @@ class Settings:
     heavy_modules: tuple[str, ...] = ()
     sensor_timeout: int = 24 * 60 * 60
     airflow: str | None = None
+    dag_folders: tuple[str, ...] = ()

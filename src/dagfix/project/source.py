@@ -24,6 +24,10 @@ class Source:
     def decode(cls, path: Path, data: bytes) -> "Source":
         """Raises SyntaxError or UnicodeError for bytes that Python would not read either."""
         encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+        return cls.from_bytes(path, data, encoding)
+
+    @classmethod
+    def from_bytes(cls, path: Path, data: bytes, encoding: str) -> "Source":
         text = data.decode(encoding)
         return cls(path, _LINE_END.sub("\n", text) if "\r" in text else text, encoding, data)
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dagfix.project.airflowignore import Syntax
 from dagfix.project.layout import Layout
 from dagfix.project.settings import Settings
 from dagfix.project.source import Source, Unreadable
@@ -28,3 +29,9 @@ class Workspace:
     """Real values, from `--variables` or an export in the project. Never printed or stored."""
     site_packages: tuple[Path, ...] = ()
     """Of the user's Airflow. Its source is read, never imported."""
+    ignore_syntax: Syntax = "regexp"
+    """How the project's Airflow reads `.airflowignore`."""
+    variables_file: Path | None = None
+    """Where `variables` came from."""
+    other_pins: tuple[str, ...] = ()
+    """Pins that disagree with the target version, as printed: "2.5 in Dockerfile"."""
