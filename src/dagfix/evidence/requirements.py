@@ -1,0 +1,74 @@
+"""Reads what a project needs installed beside Airflow."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from dagfix.errors import DagfixError
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+_USUAL_FILES = ("requirements[-_]airflow.txt", "requirements.txt", "*/requirements.txt", "pyproject.toml", "Pipfile")
+_USUAL_FOLDERS = ("airflow", "dags", "src")
+_INCLUDE = re.compile(r"(?:-r|--requirement)[\s=]*(.+)")
+_INDEX_OPTION = re.compile(r"(-i|--index-url|--extra-index-url)[\s=]")
+_NAME = re.compile(r"[A-Za-z0-9][\w.-]*\s*(\[[^\]]*\])?(?=\s*($|[<>=!~;@(]))")
+
+
+def read_requirements(root: Path, given: Sequence[Path]) -> list[str]:
+    """Lines for an installer. Local paths are left out: the project is loaded from a copy, never installed."""
+    if given:
+        return [line for path in given for line in _read(path, frozenset())]
+    for pattern in _USUAL_FILES:
+        for path in sorted(root.glob(pattern)):
+            if (path.parent == root or path.parent.name in _USUAL_FOLDERS) and (lines := [*_read(path, frozenset())]):
+                return lines
+    return []
+
+
+def without_version(line: str) -> str:
+    """The package and its extras, with any marker. An index option or a URL stays as it is."""
+    name = _NAME.match(line)
+    if name is None or "@" in line:
+        return line
+    _, separator, marker = line.partition(";")
+    return name.group().strip() + separator + marker
+
+
+def _read(path: Path, including: frozenset[Path]) -> Iterator[str]:
+    try:
+        data = path.read_bytes()
+        # PowerShell saves the output of `pip freeze` as UTF-16.
+        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+        lines = _from_toml(text) if path.suffix == ".toml" or path.name == "Pipfile" else _from_text(text)
+    except (OSError, ValueError) as error:
+        raise DagfixError(f"Cannot read the requirements in {path}: {error}") from None
+    for line in lines:
+        if included := _INCLUDE.fullmatch(line):
+            other = (path.parent / included[1]).resolve()
+            if other not in including:
+                yield from _read(other, including | {other})
+        elif _INDEX_OPTION.match(line) or line.startswith("git+") or (_NAME.match(line) and "file:" not in line):
+            yield line
+
+
+def _from_text(text: str) -> list[str]:
+    lines = re.sub(r"\\\r?\n", " ", text).splitlines()
+    return [re.sub(r"(^|\s)#.*|\s--hash[= ]\S+", "", line).strip() for line in lines]
+
+
+def _from_toml(text: str) -> list[str]:
+    document = tomllib.loads(text)
+    table = document.get("packages") or document.get("tool", {}).get("poetry", {}).get("dependencies", {})
+    lines = list(document.get("project", {}).get("dependencies", []))
+    for name, entry in table.items():
+        details = entry if isinstance(entry, dict) else {"version": entry}
+        if name != "python" and "path" not in details:
+            extras = f"[{','.join(details['extras'])}]" if details.get("extras") else ""
+            pin = re.fullmatch(r"(?:==)?(\d[\w.]*)", str(details.get("version")))
+            lines.append(name + extras + (f"=={pin[1]}" if pin else ""))
+    return lines
