@@ -7,10 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from dagfix.catalog.facts import OPAQUE, SPREAD, SUPER, UNKNOWN, ClassFacts, Method
-
-# Airflow's own machinery, which stores a task's settings and runs it. What matters is what classes add to it.
-FRAMEWORK = frozenset({"BaseOperator", "BaseSensorOperator", "BaseHook"})
+from dagfix.catalog.facts import MACHINERY, OPAQUE, SPREAD, SUPER, UNKNOWN, ClassFacts, Method
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +40,13 @@ class Ancestry:
         return tuple(facts for facts in self.order if facts not in machinery)
 
     def _machinery(self) -> set[ClassFacts]:
-        # A project may give a class of its own one of these names.
-        if self.facts.name in FRAMEWORK and not any(facts.name == self.facts.name for facts in self.order[1:]):
+        if MACHINERY in self.facts.traits:
             return set(self.order)
         return {facts for base in self.bases if base for facts in base._machinery()}
 
     def inherits(self, *names: str) -> bool:
-        return any(facts.name in names for facts in self.order)
+        """Whether it is built on one of these base classes of Airflow's, not on a namesake."""
+        return any(facts.name in names and MACHINERY in facts.traits for facts in self.order)
 
     def listed(self, attribute: Literal["template_fields", "template_ext"]) -> tuple[str, ...]:
         """The value of a class attribute, with UNKNOWN for what cannot be read."""

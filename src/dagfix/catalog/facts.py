@@ -23,6 +23,7 @@ CONFIGURED = "@"
 class Method:
     """What a method or property does with `self` and with the world."""
 
+    is_property: bool = False
     # Attributes and methods of `self` that it names. UNKNOWN if it hands `self` on.
     uses: frozenset[str] = frozenset()
     # The attributes among those whose content it looks at, not merely whether they are set.
@@ -85,6 +86,8 @@ class ClassFacts:
     traits: frozenset[str] = frozenset()
 
 
+# Airflow's own base class, which stores a task's settings and runs it. What matters is what classes add to it.
+MACHINERY = "machinery"
 # A decorator, `__new__` or the like makes the class do more than its body says.
 OPAQUE = "opaque"
 POKE_MODE_ONLY = "poke_mode_only"
@@ -92,3 +95,4 @@ OWN_RENDERING = "own_rendering"
 ALWAYS_DEFERS = "always_defers"
 EXECUTE_WORKS = "execute_works"
 PRE_EXECUTE_WORKS = "pre_execute_works"
+EXECUTION_TRAITS = frozenset({ALWAYS_DEFERS, EXECUTE_WORKS, PRE_EXECUTE_WORKS})

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
-from dagfix.catalog.facts import UNKNOWN, ClassFacts
+from dagfix.catalog.facts import MACHINERY, UNKNOWN, ClassFacts
 from dagfix.catalog.reader import read_class
 from dagfix.catalog.reader.syntax import text_of
 
 # What a dotted name stands for: a class, or other names in order of preference.
 Entry = ClassFacts | tuple[str, ...]
+
+_MACHINERY = re.compile(r"airflow\.(models|sensors|hooks|sdk)\b.*\.Base(Operator|SensorOperator|Hook)")
 
 
 class Module:
@@ -30,11 +34,18 @@ class Module:
     def names(self) -> set[str]:
         return {*self._classes, *self._origins}
 
+    def private_imports(self) -> set[str]:
+        """What it imports only for its own classes to use."""
+        used = {node.id for each in self._classes.values() for node in ast.walk(each) if isinstance(node, ast.Name)}
+        return used - self._classes.keys()
+
     def entry(self, name: str) -> Entry | None:
         if name in self._classes:
             if name not in self._facts:
                 node = self._classes[name]
-                self._facts[name] = read_class(node, lambda written: self._qualify(written, node))
+                facts = read_class(node, lambda written: self._qualify(written, node))
+                is_machinery = _MACHINERY.fullmatch(f"{self.name}.{name}")
+                self._facts[name] = replace(facts, traits=frozenset({MACHINERY})) if is_machinery else facts
             return self._facts[name]
         if name in self._origins:
             return tuple(dict.fromkeys(self._origins[name]))
@@ -88,6 +99,9 @@ class Module:
                         self._forward(f"{name}.{member}", text_of(moved_to))
                 case "deprecated_classes" | "deprecated_imports", _:
                     self._forward(name, text_of(target))
+                case "operators" | "sensors" | "hooks", ast.List(elts=exported):
+                    for export in map(text_of, exported):
+                        self._forward(export, f".{name}.{export}")
                 case "lazy_imports", ast.Tuple(elts=[module, attribute, *_]):
                     self._forward(name, f"{text_of(module)}.{text_of(attribute)}")
                 case "import_map", ast.Tuple(elts=modules):

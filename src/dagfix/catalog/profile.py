@@ -13,7 +13,9 @@ from dagfix.catalog.keywords import ConstructorChain
 from dagfix.catalog.reader import Qualify, adds_nothing, read_class
 from dagfix.catalog.reschedule import reschedule_blocker
 
-_CLOCK_SENSORS = ("TimeDeltaSensor", "DateTimeSensor", "TimeSensor", "TimeSensorAsync", "DayOfWeekSensor", "WaitSensor")
+_CLOCK_SENSORS = frozenset(
+    {"TimeDeltaSensor", "DateTimeSensor", "TimeSensor", "TimeSensorAsync", "DayOfWeekSensor", "WaitSensor"}
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,7 +56,7 @@ class ClassProfile:
 
     @property
     def waits_for_clock(self) -> bool:
-        return self.is_sensor and self._inherits(*_CLOCK_SENSORS)
+        return self.is_sensor and not _CLOCK_SENSORS.isdisjoint(self.lineage)
 
     @cached_property
     def template_fields(self) -> frozenset[str]:

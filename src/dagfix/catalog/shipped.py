@@ -45,4 +45,4 @@ def _between(text: str, opening: str, closing: str) -> str:
 @cache
 def _text(file_name: str) -> str:
     path = DATA / file_name
-    return f"\n{path.read_text(encoding='ascii')}\n" if path.is_file() else ""
+    return f"\n{path.read_text(encoding='utf-8')}\n" if path.is_file() else ""

@@ -40,6 +40,7 @@ def read_method(function: Function, flow: ValueFlow) -> Method:
         inspects.add(UNKNOWN)
     writes = {name for name in {*_assigned(nodes, self), *changed_attributes} if not _HANDLE.search(name)}
     return Method(
+        is_property=any(last_name(decorator).endswith("property") for decorator in function.decorator_list),
         uses=frozenset(uses),
         inspects=frozenset(inspects - own_calls),
         calls=frozenset(own_calls),
