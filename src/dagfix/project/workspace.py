@@ -31,7 +31,7 @@ class Workspace:
     """Of the user's Airflow. Its source is read, never imported."""
     ignore_syntax: Syntax = "regexp"
     """How the project's Airflow reads `.airflowignore`."""
-    variables_file: Path | None = None
+    variables_files: tuple[Path, ...] = ()
     """Where `variables` came from."""
     other_pins: tuple[str, ...] = ()
     """Pins that disagree with the target version, as printed: "2.5 in Dockerfile"."""

@@ -1,0 +1,3 @@
+from dagfix.cli.main import main
+
+main()

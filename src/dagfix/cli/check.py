@@ -1,0 +1,60 @@
+"""`dagfix check`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.text import Text
+
+from dagfix.cli.choices import repeated_words
+from dagfix.cli.terminal import command, print_lines, stderr
+from dagfix.report import findings as formats
+from dagfix.report.sarif import as_sarif
+from dagfix.report.summary import print_next_steps, print_project, print_tally, print_unreadable
+from dagfix.rewrite.outcome import Finding, accept_all, accept_safe
+from dagfix.workflows.opening import Request, open_workspace
+from dagfix.workflows.rewriting import Rewriter, choose_codemods
+
+
+def run_check(
+    paths: tuple[Path, ...],
+    select: tuple[str, ...],
+    ignore: tuple[str, ...],
+    target_version: tuple[int, int] | None,
+    variables_file: Path | None,
+    unsafe: bool,
+    output_format: str,
+) -> int:
+    request = Request(paths, target_version, variables_file)
+    workspace = open_workspace(request)
+    rewriter = Rewriter(workspace, choose_codemods(workspace.settings, select, ignore))
+    console = stderr()
+    print_project(console, workspace)
+    rewrite = rewriter.run(accept_all if unsafe else accept_safe)
+    _print_findings(rewriter, rewrite.findings, output_format)
+    print_unreadable(console, workspace.layout, rewriter.unreadable)
+    print_tally(console, rewrite)
+
+    words = repeated_words(request, select, ignore)
+    steps = []
+    if rewrite.applied:
+        flags = ["--unsafe"] if unsafe else []
+        steps.append((command("apply", *words, *flags, "--dry-run"), "see the diff"))
+        steps.append((command("apply", *words, *flags), "fix, prove and time"))
+    if any(finding.outcome == "decision" for finding in rewrite.findings):
+        steps.append((command("apply", *words, "-i"), "decide change by change"))
+    print_next_steps(console, steps)
+    return 1 if rewrite.applied or rewriter.unreadable else 0
+
+
+def _print_findings(rewriter: Rewriter, findings: Sequence[Finding], output_format: str) -> None:
+    layout, unreadable = rewriter.workspace.layout, rewriter.unreadable
+    if output_format == "json":
+        print(formats.as_json(layout, findings, unreadable), flush=True)
+    elif output_format == "sarif":
+        from importlib.metadata import version
+
+        print(as_sarif(layout, findings, unreadable, rewriter.codemods, version("dagfix")), flush=True)
+    elif output_format == "github":
+        print_lines(map(Text, formats.as_github(layout, findings, unreadable)))
+    else:
+        print_lines(formats.as_text(layout, findings))

@@ -1,0 +1,176 @@
+"""The commands and their help. Each imports its work only when it runs, so that `--help` is quick."""
+
+import gc
+import sys
+import traceback
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from dagfix.cli import options
+from dagfix.errors import DagfixError
+
+COULD_NOT_RUN = 2
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    """Lists the commands in their order of use, and turns failures into one line and an exit code."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> NoReturn:
+        try:
+            ctx.exit(super().invoke(ctx) or 0)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except DagfixError as error:
+            _fail(f"error: {error}", COULD_NOT_RUN)
+        except OSError as error:
+            _fail(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}", COULD_NOT_RUN)
+        except (KeyboardInterrupt, EOFError, click.Abort):
+            click.echo(err=True)
+            _fail("interrupted", INTERRUPTED)
+        except Exception:
+            # Python's own exit code, 1, would pass for "found something to fix".
+            traceback.print_exc()
+            _fail("error: this is a fault in dagfix; please report it with the lines above", COULD_NOT_RUN)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    from dagfix.report.text import visible
+
+    click.echo(f"dagfix: {visible(message)}", err=True)
+    sys.exit(code)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="dagfix", message="dagfix %(version)s")
+def dagfix() -> None:
+    """Rewrite an Airflow DAG repository for speed, and prove that the DAGs are the same.
+
+    \b
+    Examples:
+      dagfix check dags/                  what is slow, and what can be fixed
+      dagfix apply dags/ --dry-run        the diff; writes and runs nothing
+      dagfix apply dags/ --airflow 2.11   rewrite, prove and time
+      dagfix undo                         take it back
+
+    Exit codes: 0 done, 1 needs attention, 2 could not run.
+    """
+
+
+@dagfix.command(short_help="List the slow patterns and what can be done about each.")
+@options.paths
+@options.choice_of_rewrites
+@options.variables
+@click.option("--unsafe", is_flag=True, help="Count changes that need a decision as something to fix.")
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["text", "json", "github", "sarif"]),
+    default="text",
+    help="github is for annotations in Actions, sarif for code scanning.",
+)
+def check(**arguments: Any) -> int:
+    """List the slow patterns in PATH, a DAG folder or files in it.
+
+    Writes nothing, runs none of your code and needs no Airflow. Exits 1 if 'apply' would change something, or if a
+    file cannot be read.
+
+    \b
+    Examples:
+      dagfix check dags/
+      dagfix check dags/billing.py --select imports,variables
+      dagfix check dags/ --format sarif > dagfix.sarif
+    """
+    from dagfix.cli.check import run_check
+
+    return run_check(**arguments)
+
+
+@dagfix.command(short_help="Rewrite the files, with proof and timing on real Airflow.")
+@options.paths
+@click.option("--dry-run", is_flag=True, help="Print the diff. Write nothing and run none of your code.")
+@click.option("--diff", "show_diff", is_flag=True, help="Print the diff as well as writing it.")
+@click.option("-i", "--interactive", is_flag=True, help="Ask about each change.")
+@click.option("--unsafe", is_flag=True, help="Also make the changes that need a decision.")
+@options.choice_of_rewrites
+@options.real_airflow
+@options.proof_and_timing
+@options.report
+def apply(**arguments: Any) -> int:
+    """Rewrite PATH, a DAG folder or files in it, and the project's modules that it loads.
+
+    Before anything is written, both versions are loaded and timed on a scratch copy, with no network. A change that
+    alters a DAG is dropped. 'dagfix undo' takes the run back.
+
+    \b
+    Examples:
+      dagfix apply dags/ --dry-run > dagfix.patch
+      dagfix apply dags/ -i
+      dagfix apply dags/ --airflow .venv/bin/python --report report.html
+      dagfix apply dags/ --select subdags --target-version 2.10
+    """
+    from dagfix.cli.apply import run_apply
+
+    return run_apply(**arguments)
+
+
+@dagfix.command(short_help="Take back the last apply.")
+@click.argument("path", type=options.PATH, default=".")
+@click.option("--partial", is_flag=True, help="Restore every unedited file, even if an edited one may rely on it.")
+def undo(path: Path, partial: bool) -> int:
+    """Restore the files that the last apply changed, and remove those it created. Repeat to go further back.
+
+    A file that you have edited since is never overwritten. PATH is any folder of the project.
+
+    \b
+    Examples:
+      dagfix undo
+      dagfix undo ../other-project
+    """
+    from dagfix.cli.undo import run_undo
+
+    return run_undo(path, partial)
+
+
+@dagfix.command(short_help="Say what a codemod fixes and what it leaves.")
+@click.argument("codemod", required=False, shell_complete=options.complete_codemod)
+def explain(codemod: str | None) -> None:
+    """Say what CODEMOD fixes and what it leaves, with an example. Without one, list them all.
+
+    \b
+    Examples:
+      dagfix explain
+      dagfix explain sensors
+    """
+    from dagfix.cli.explain import run_explain
+
+    run_explain(codemod)
+
+
+@dagfix.command(short_help="Print the script for tab completion.")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the script that completes dagfix's commands, options and codemods.
+
+    \b
+    Examples:
+      eval "$(dagfix completion bash)"
+      dagfix completion fish > ~/.config/fish/completions/dagfix.fish
+    """
+    from click.shell_completion import shell_complete
+
+    shell_complete(dagfix, {}, "dagfix", "_DAGFIX_COMPLETE", f"{shell}_source")
+
+
+def main() -> None:
+    # Syntax trees live to the end, and the collector would walk them again and again.
+    gc.disable()
+    try:
+        dagfix(prog_name="dagfix")
+    finally:
+        gc.freeze()

@@ -1,0 +1,88 @@
+"""The arguments and options that several commands take."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from dagfix.errors import DagfixError
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+# Nothing is checked here, so that every bad path gets the same one-line error.
+PATH = click.Path(path_type=Path, readable=False)
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def complete_codemod(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    from dagfix_codemods import CODEMODS
+
+    done, comma, start = typed.rpartition(",")
+    return [done + comma + codemod.name for codemod in CODEMODS if codemod.name.startswith(start)]
+
+
+def _names(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    names = tuple(name for value in values for name in value.replace(",", " ").split())
+    if values and not names and parameter.name == "select":
+        raise DagfixError("--select names no codemod")
+    return names
+
+
+def _version(context: click.Context, parameter: click.Parameter, value: str | None) -> tuple[int, int] | None:
+    from dagfix.project.config import parse_target
+
+    return None if value is None else parse_target(value)
+
+
+def _codemod_list(name: str, help: str) -> Callable[[Any], Any]:
+    return click.option(
+        name, metavar="CODEMOD,...", multiple=True, callback=_names, shell_complete=complete_codemod, help=help
+    )
+
+
+paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PATH)
+choice_of_rewrites = together(
+    _codemod_list("--select", "Run only these codemods."),
+    _codemod_list("--ignore", "Do not run these codemods."),
+    click.option(
+        "--target-version",
+        metavar="X.Y",
+        callback=_version,
+        help="The Airflow to write for. Default: from the settings, the Airflow found, or the project's pins.",
+    ),
+)
+variables = click.option(
+    "--variables", "variables_file", metavar="FILE", type=PATH, help="Real values, from 'airflow variables export'."
+)
+real_airflow = together(
+    click.option(
+        "--airflow",
+        metavar="PYTHON|VERSION",
+        help="An interpreter that has Airflow, or a version to install into dagfix's cache. "
+        "Default: the active environment's, then that of the project's .venv.",
+    ),
+    variables,
+    click.option(
+        "--connections",
+        "connections_file",
+        metavar="FILE",
+        type=PATH,
+        help="Real Connections, from 'airflow connections export'.",
+    ),
+    click.option("--allow-network", is_flag=True, help="Let the DAG files use the network while they load."),
+)
+proof_and_timing = together(
+    click.option("--no-verify", is_flag=True, help="Do not compare the DAGs before and after."),
+    click.option("--no-measure", is_flag=True, help="Do not time them."),
+)
+report = click.option(
+    "--report", "reports", metavar="FILE", type=PATH, multiple=True, help="Write a report: .html, .md or .json."
+)

@@ -1,0 +1,96 @@
+"""What `check` prints: a line for each finding, JSON, or GitHub's workflow commands."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from rich.text import Text
+
+from dagfix.project.layout import Layout
+from dagfix.project.source import Unreadable
+from dagfix.report.text import visible
+from dagfix.rewrite.outcome import Finding
+
+LABELS = {"fixed": "fixable", "decision": "needs a decision", "left": "left"}
+STYLES = {"fixed": "green", "decision": "yellow", "left": "dim"}
+
+
+def in_order(findings: Sequence[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (finding.path, finding.line, finding.column, finding.codemod))
+
+
+def explanation(finding: Finding) -> str:
+    """Why it is not simply fixed."""
+    parts = [part for part in (finding.reason, finding.detail) if part]
+    return ": ".join([part.rstrip(".") for part in parts[:-1]] + parts[-1:])
+
+
+def full_message(finding: Finding) -> str:
+    if finding.outcome == "fixed":
+        return finding.message
+    return f"{finding.message.rstrip('.')}. {LABELS[finding.outcome].capitalize()}: {explanation(finding)}"
+
+
+def in_repository(layout: Layout, path: Path) -> str:
+    """GitHub wants paths from the top of the repository, which in a monorepo lies above the project."""
+    top = next((folder for folder in (layout.root, *layout.root.parents) if (folder / ".git").exists()), layout.root)
+    return path.relative_to(top).as_posix()
+
+
+def as_text(layout: Layout, findings: Sequence[Finding]) -> Iterator[Text]:
+    here = Path.cwd()
+    # From the working folder, so that editors and terminals can follow the path.
+    base = here if here.is_relative_to(layout.root) or layout.root.is_relative_to(here) else layout.root
+    for finding in in_order(findings):
+        yield Text.assemble(
+            (f"{visible(os.path.relpath(finding.path, base))}:{finding.line}:{finding.column}:", "bold"),
+            (f" {finding.codemod} ", "cyan"),
+            (f"[{LABELS[finding.outcome]}] ", STYLES[finding.outcome]),
+            visible(finding.message),
+        )
+        if why := explanation(finding):
+            yield Text(f"    {visible(why)}", "dim")
+
+
+def as_json(layout: Layout, findings: Sequence[Finding], unreadable: Sequence[Unreadable]) -> str:
+    document = {
+        "schema": 1,
+        "findings": [
+            {
+                "codemod": finding.codemod,
+                "path": layout.relative(finding.path),
+                "line": finding.line,
+                "column": finding.column,
+                "outcome": finding.outcome,
+                "message": finding.message,
+                "reason": finding.reason,
+                "detail": finding.detail or None,
+            }
+            for finding in in_order(findings)
+        ],
+        "unreadable": [{"path": layout.relative(f.path), "line": f.line, "cause": f.cause} for f in unreadable],
+    }
+    return json.dumps(document, indent=2)
+
+
+def as_github(layout: Layout, findings: Sequence[Finding], unreadable: Sequence[Unreadable]) -> Iterator[str]:
+    def command(level: str, path: Path, line: int, column: int, title: str, message: str) -> str:
+        where = f"file={_property(in_repository(layout, path))},line={line},col={column},title={_property(title)}"
+        return f"::{level} {where}::{_data(message)}"
+
+    for file in unreadable:
+        yield command("error", file.path, file.line, 1, "dagfix skipped this file", file.cause)
+    # GitHub shows only the first few annotations of each level, so what can be fixed has a level to itself.
+    for finding in in_order(findings):
+        level = "warning" if finding.applied else "notice"
+        title = f"dagfix {finding.codemod}"
+        yield command(level, finding.path, finding.line, finding.column, title, full_message(finding))
+
+
+def _data(text: str) -> str:
+    return visible(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
+
+
+def _property(text: str) -> str:
+    return _data(text).replace(":", "%3A").replace(",", "%2C")

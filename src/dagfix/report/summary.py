@@ -1,0 +1,181 @@
+"""The lines that open and close `check` and `apply`. They stay short however many findings there are."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from rich.console import Console
+
+from dagfix.project.layout import Layout
+from dagfix.project.source import Unreadable
+from dagfix.project.workspace import Workspace
+from dagfix.report.text import counted, say, some
+from dagfix.rewrite.change import Change
+from dagfix.rewrite.outcome import Finding, Rewrite
+
+_SHOWN = 5
+_SHOWN_RENAMES = 8
+_SHOWN_UNREADABLE = 20
+
+
+def print_project(console: Console, workspace: Workspace) -> None:
+    layout = workspace.layout
+    folders = some([_folder(layout, folder) for folder in layout.dag_folders], 3)
+    parsed = counted(len(workspace.parsed_by_airflow), "file")
+    say(console, f"Airflow parses {parsed} in {folders}.", "dim")
+    if workspace.target is None:
+        say(console, "Target: any Airflow that the imports allow (no pin found; see --target-version).", "dim")
+        return
+    line = "Target: Airflow {}.{}, from {}.".format(*workspace.target, workspace.target_origin)
+    if workspace.other_pins:
+        line += f" The project also pins {some(workspace.other_pins, 3)}; choose with --target-version."
+    elif workspace.target < (2, 0):
+        line += " Rewrites that need Airflow 2 wait for --target-version."
+    say(console, line, "yellow" if workspace.other_pins else "dim")
+
+
+def print_unreadable(console: Console, layout: Layout, unreadable: Sequence[Unreadable]) -> None:
+    if not unreadable:
+        return
+    say(console)
+    say(console, f"Skipped {counted(len(unreadable), 'file')} that dagfix cannot read", "bold red")
+    for file in unreadable[:_SHOWN_UNREADABLE]:
+        say(console, f"{layout.relative(file.path)}:{file.line}: {file.cause}", lead="  ")
+    _more(console, len(unreadable) - _SHOWN_UNREADABLE, "; check --format json lists them all")
+
+
+def print_tally(console: Console, rewrite: Rewrite) -> None:
+    """For `check`, which has just listed every finding."""
+    outcomes = Counter(finding.outcome for finding in rewrite.findings)
+    _print_advice(console, rewrite)
+    say(console)
+    if not rewrite.findings:
+        say(console, "Nothing to fix.", "bold green")
+        return
+    decisions = f"{outcomes['decision']:,} {'needs' if outcomes['decision'] == 1 else 'need'} a decision"
+    parts = f"{outcomes['fixed']:,} fixable, {decisions}, {outcomes['left']:,} left as they are"
+    say(console, f"{counted(len(rewrite.findings), 'finding')}: {parts}.", "bold")
+
+
+def print_summary(console: Console, workspace: Workspace, rewrite: Rewrite, *, written: bool) -> None:
+    layout = workspace.layout
+    applied = rewrite.applied
+    waiting = [finding for finding in rewrite.findings if not finding.applied]
+    say(console)
+    if applied:
+        verb = "Fixed" if written else "Would fix"
+        say(console, f"{verb} {len(applied):,} in {counted(len(rewrite.changed), 'file')}", "bold green")
+        _print_fixed(console, applied)
+        _print_consequences(console, workspace, applied)
+    elif rewrite.changed:
+        verb = "Wrote" if written else "Would write"
+        say(console, f"{verb} suppression comments in {counted(len(rewrite.changed), 'file')}.", "bold")
+    else:
+        say(console, "No file changed." if waiting else "Nothing to fix.", "bold")
+    sections = [("fixed", "Not accepted", ""), ("decision", "Needs a decision", "yellow"), ("left", "Left", "")]
+    for outcome, title, colour in sections:
+        if findings := [finding for finding in waiting if finding.outcome == outcome]:
+            say(console)
+            say(console, f"{title}: {len(findings):,}", f"bold {colour}")
+            _print_by_reason(console, layout, findings)
+    _print_advice(console, rewrite)
+
+
+def print_next_steps(console: Console, steps: Sequence[tuple[str, str]]) -> None:
+    """Each step is a command, which is never wrapped, and what it is for."""
+    if steps:
+        say(console)
+        say(console, "Next", "bold")
+    width = max((len(command) for command, _ in steps), default=0)
+    for command, purpose in steps:
+        if width + 5 + max(len(text) for _, text in steps) <= console.width:
+            say(console, purpose, "dim", lead=f"  {command:{width}}   ", lead_style="cyan")
+        else:
+            say(console, f"# {purpose}", "dim", lead="  ")
+            say(console, lead=f"  {command}", lead_style="cyan")
+
+
+def _print_fixed(console: Console, applied: Sequence[Finding]) -> None:
+    for codemod, findings in _grouped(applied, lambda finding: finding.codemod).items():
+        changes = _changes(findings)
+        files = {path for change in changes for path in change.paths}
+        line = f"{counted(len(findings), 'change')} in {counted(len(files), 'file')}"
+        if slots := sum(change.slots_freed for change in changes):
+            line += f"; frees the worker {'slot' if slots == 1 else 'slots'} of {counted(slots, 'waiting task')}"
+        say(console, line, lead=f"  {codemod:10} ", lead_style="cyan")
+
+
+def _print_consequences(console: Console, workspace: Workspace, applied: Sequence[Finding]) -> None:
+    layout = workspace.layout
+    effects = _grouped(applied, lambda finding: finding.change.effect if finding.change else "")
+    effects.pop("", None)
+    caveats = _grouped((f for f in applied if f.outcome == "decision"), lambda finding: finding.reason or "")
+    for title, groups in (("What is different now", effects), ("Accepted with a caveat", caveats)):
+        if groups:
+            say(console)
+            say(console, title, "bold")
+            _print_groups(console, layout, groups)
+
+    changes = _changes(applied)
+    if renames := list(dict.fromkeys(rename for change in changes for rename in change.renames)):
+        say(console)
+        say(console, "Task ids change, and their history stays under the old ids", "bold")
+        for rename in renames[:_SHOWN_RENAMES]:
+            say(console, f"{rename.old} -> {rename.new}", lead="  ")
+        _more(console, len(renames) - _SHOWN_RENAMES, "; --report FILE lists them all")
+
+    keys = {key for change in changes for key in change.templated_keys}
+    if unchecked := sorted(keys - set(workspace.variables or ())):
+        say(console)
+        say(console, "Not checked: Jinja inside a Variable's value is no longer rendered", "bold yellow")
+        say(console, f"Make sure that these hold none: {some(unchecked, 20)}.", lead="  ")
+        say(console, "dagfix checks that itself when given an export with --variables FILE.", lead="  ")
+
+
+def _print_by_reason(console: Console, layout: Layout, findings: Sequence[Finding]) -> None:
+    by_reason = _grouped(findings, lambda finding: f"{finding.codemod}: {finding.reason or 'refused at the prompt'}")
+    _print_groups(console, layout, by_reason)
+
+
+def _print_groups(console: Console, layout: Layout, groups: dict[str, list[Finding]]) -> None:
+    """The commonest few, each with its count and its first place."""
+    ranked = sorted(groups.items(), key=lambda group: -len(group[1]))
+    shown = len(ranked) if len(ranked) <= _SHOWN + 1 else _SHOWN
+    width = len(f"{len(ranked[0][1]):,}")
+    for text, findings in ranked[:shown]:
+        first = min(findings, key=lambda finding: (finding.path, finding.line))
+        place = f"{layout.relative(first.path)}:{first.line}" + (", ..." if len(findings) > 1 else "")
+        say(console, text, lead=f"  {len(findings):>{width},}  ")
+        say(console, place, "dim", lead=" " * (width + 4))
+    if rest := ranked[shown:]:
+        count = sum(len(findings) for _, findings in rest)
+        say(console, f"... and {count:,} more, of {len(rest):,} other kinds", "dim", lead="  ")
+
+
+def _print_advice(console: Console, rewrite: Rewrite) -> None:
+    for advice in rewrite.advice:
+        say(console)
+        say(console, advice.text, lead="Advice: ", lead_style="bold")
+        for item in advice.items[:_SHOWN]:
+            say(console, item, lead="  ")
+        _more(console, len(advice.items) - _SHOWN)
+
+
+def _more(console: Console, number: int, hint: str = "") -> None:
+    if number > 0:
+        say(console, f"... and {number:,} more{hint}", "dim", lead="  ")
+
+
+def _grouped(findings: Iterable[Finding], key: Callable[[Finding], str]) -> dict[str, list[Finding]]:
+    groups = defaultdict(list)
+    for finding in findings:
+        groups[key(finding)].append(finding)
+    return dict(groups)
+
+
+def _changes(findings: Iterable[Finding]) -> list[Change]:
+    return [finding.change for finding in findings if finding.change]
+
+
+def _folder(layout: Layout, folder: Path) -> str:
+    return "the project root" if folder == layout.root else f"{layout.relative(folder)}/"

@@ -1,0 +1,60 @@
+"""Runs the codemods in memory: the part that `check`, `apply --dry-run` and `apply` share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from dagfix.analysis.project import Project
+from dagfix.errors import DagfixError
+from dagfix.project.config import unknown
+from dagfix.project.settings import Settings
+from dagfix.project.source import Unreadable
+from dagfix.project.workspace import Workspace
+from dagfix.rewrite import passes
+from dagfix.rewrite.codemod import Codemod
+from dagfix.rewrite.outcome import Approve, Rewrite
+from dagfix.rewrite.writing import write
+from dagfix_codemods import CODEMODS
+
+
+def codemod_named(name: str) -> Codemod:
+    by_name = {codemod.name: codemod for codemod in CODEMODS}
+    if name not in by_name:
+        raise DagfixError(unknown("codemod", name, by_name))
+    return by_name[name]
+
+
+def choose_codemods(settings: Settings, select: Sequence[str], ignore: Sequence[str]) -> list[Codemod]:
+    """In their fixed order. `--select` overrides the settings; `--ignore` adds to them."""
+    for name in (*select, *ignore, *settings.select, *settings.ignore):
+        codemod_named(name)
+    selected = select or settings.select or [codemod.name for codemod in CODEMODS]
+    ignored = ignore if select else (*ignore, *settings.ignore)
+    return [codemod for codemod in CODEMODS if codemod.name in selected and codemod.name not in ignored]
+
+
+@dataclass(frozen=True)
+class Rewriter:
+    workspace: Workspace
+    codemods: Sequence[Codemod]
+
+    @cached_property
+    def project(self) -> Project:
+        return Project(self.workspace)
+
+    def run(self, approve: Approve) -> Rewrite:
+        return passes.run(self.project, self.codemods, approve)
+
+    @cached_property
+    def unreadable(self) -> list[Unreadable]:
+        """Those that the user asked about. An old script elsewhere in the repository should not fail a run."""
+        workspace = self.workspace
+        files = (file for file in self.project.unreadable if file.path not in workspace.protected)
+        return sorted((file for file in files if workspace.layout.in_scope(file.path)), key=lambda file: file.path)
+
+    def write(self, rewrite: Rewrite) -> None:
+        """The caller holds the lock."""
+        related: list[frozenset[Path]] = [finding.change.paths for finding in rewrite.applied if finding.change]
+        related += map(self.project.loads, rewrite.changed)
+        write(self.workspace.layout.root, rewrite.changed, related)
