@@ -1,12 +1,11 @@
 """What a codemod yields."""
 
-import ast
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Edit:
     """Replaces `text[start:end]` of a source. An edit to a path that does not exist creates the file."""
 
@@ -14,6 +13,8 @@ class Edit:
     start: int
     end: int
     text: str
+    blank_lines: int | None = None
+    """For an edit of whole lines: the blank lines that meet at each end merge into one run, at least this long."""
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,11 @@ class Import:
     """With its leading dots, if relative."""
     name: str | None = None
     alias: str | None = None
-    inside: ast.FunctionDef | ast.AsyncFunctionDef | None = None
-    """The function that gets the import; the top level if None."""
+    inside: int | None = None
+    """The `lineno` of the `def`, or of the `if __name__` block, that gets the import; the top level if None."""
     for_type_checkers: bool = False
     comment: str = ""
+    comments_above: tuple[str, ...] = ()
 
     @property
     def bound_name(self) -> str:
@@ -96,8 +98,10 @@ class Skip:
     title: str
     reason: str
     """The kind of obstacle, in words that hold no name, so that reasons can be counted."""
-    detail: str = ""
-    """What blocks it and where, and what a person could do."""
+    cure: str = ""
+    """What a person could do."""
+    blocker: tuple[Path, int] | None = None
+    """The file and line of the obstacle."""
     column: int = 1
 
 

@@ -1,0 +1,89 @@
+"""What becomes of a function that is named somewhere: it is called there, or handed to Airflow to call in a task."""
+
+import ast
+from enum import Flag, auto
+
+from dagfix.analysis.airflow_api import is_task_decorator
+from dagfix.analysis.calls import call_given, callers, defined_function, parameter_given
+from dagfix.analysis.classes import Classes
+from dagfix.analysis.names import Names
+from dagfix.analysis.scopes import Symbol
+from dagfix.analysis.tree import function_around, last_name, parent, string_value, symbol_of
+
+_CALLED_LATER = frozenset(
+    {"python_callable", "response_check", "response_filter", "execution_date_fn", "check_fn", "pre_execute"}
+    | {"post_execute", "user_defined_macros", "user_defined_filters", "op_args", "op_kwargs"}
+)
+
+
+class Fate(Flag):
+    NOTHING = 0
+    CALLED = auto()
+    IN_TASK = auto()
+    UNKNOWN = CALLED | IN_TASK
+
+
+def _is_called_later(name: str | None) -> bool:
+    return name is not None and (name in _CALLED_LATER or name.endswith("_callback"))
+
+
+class Callables:
+    def __init__(self, names: Names, classes: Classes) -> None:
+        self._names = names
+        self._classes = classes
+        self._fates: dict[ast.AST | Symbol, Fate] = {}
+
+    def fate(self, node: ast.AST) -> Fate:
+        """Of the function, method or lambda that the expression evaluates to."""
+        outer = parent(node)
+        if isinstance(outer, ast.Call) and outer.func is node:
+            return Fate.CALLED
+        if call := call_given(node):
+            return self._as_argument(node, call)
+        if isinstance(outer, ast.Attribute):
+            return Fate.NOTHING if outer.attr in ("__name__", "__doc__") else Fate.CALLED
+        if isinstance(outer, ast.Dict) and node in outer.values:
+            key = string_value(outer.keys[outer.values.index(node)])
+            return Fate.IN_TASK if _is_called_later(key) else self.fate(outer)
+        if isinstance(outer, ast.List | ast.Tuple | ast.IfExp | ast.BoolOp):
+            return self.fate(outer)
+        if isinstance(outer, ast.Assign | ast.AnnAssign):
+            return self._as_assigned(outer.targets[0] if isinstance(outer, ast.Assign) else outer.target)
+        if isinstance(outer, ast.Return):
+            return self._as_returned(outer)
+        if node in getattr(outer, "decorator_list", ()):
+            return Fate.CALLED
+        return Fate.NOTHING if isinstance(outer, ast.If | ast.Compare | ast.UnaryOp) else Fate.UNKNOWN
+
+    def _as_argument(self, node: ast.AST, call: ast.Call) -> Fate:
+        outer = parent(node)
+        name = outer.arg if isinstance(outer, ast.keyword) else None
+        if _is_called_later(name) or is_task_decorator(self._names, call.func) or self._classes.operator_built(call):
+            return Fate.IN_TASK
+        if self._names.qualified(call.func) in ("functools.partial", "dict"):
+            return self.fate(call)
+        function = defined_function(self._names, call.func)
+        parameter = function and parameter_given(function, call, node)
+        return self._of_symbol(parameter) if parameter else Fate.UNKNOWN
+
+    def _as_assigned(self, target: ast.expr) -> Fate:
+        if _is_called_later(string_value(target.slice) if isinstance(target, ast.Subscript) else last_name(target)):
+            return Fate.IN_TASK
+        symbol = symbol_of(target)
+        return self._of_symbol(symbol) if symbol and not isinstance(symbol.scope.node, ast.ClassDef) else Fate.UNKNOWN
+
+    def _as_returned(self, statement: ast.Return) -> Fate:
+        function = function_around(statement)
+        calls = callers(self._names, function) if function else None
+        return Fate.UNKNOWN if calls is None else self._combined(statement, list(calls))
+
+    def _of_symbol(self, symbol: Symbol) -> Fate:
+        return self._fates[symbol] if symbol in self._fates else self._combined(symbol, self._names.references(symbol))
+
+    def _combined(self, holder: ast.AST | Symbol, places: list[ast.expr]) -> Fate:
+        if holder not in self._fates:
+            fate = self._fates[holder] = Fate.NOTHING  # a function may pass its parameter to itself
+            for place in places:
+                fate |= self.fate(place)
+            self._fates[holder] = fate
+        return self._fates[holder]

@@ -1,0 +1,192 @@
+"""Where a name comes from and who uses it, across files."""
+
+import ast
+import builtins
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from dagfix.analysis.locator import Local, Locator, module_name
+from dagfix.analysis.module import Module
+from dagfix.analysis.scopes import Symbol
+from dagfix.analysis.tree import module_of, parent, string_value, symbol_of
+
+Origin = str | Local | Symbol
+"""A dotted name outside the project, a module of the project, or a name that the project defines."""
+
+
+class Names:
+    def __init__(self, modules: Mapping[Path, Module], locator: Locator) -> None:
+        self._modules = modules
+        self.locator = locator
+        self._symbol_origins: dict[Symbol, tuple[Origin, ...]] = {}
+
+    def qualified(self, node: ast.AST) -> str | None:
+        """`airflow.models.Variable.get` for `V.get`, through aliases and re-exports. Builtins have no prefix.
+
+        Of a name that `try` and `except` import from two places, the first.
+        """
+        origins = self.origins(node)
+        return origins[0] if origins and isinstance(origins[0], str) and _all_external(origins) else None
+
+    def definition(self, node: ast.AST) -> Symbol | None:
+        """The project's own function, class, variable or parameter that a name or `module.name` surely is."""
+        origins = self.origins(node)
+        return origins[0] if len(origins) == 1 and isinstance(origins[0], Symbol) else None
+
+    def origins(self, node: ast.AST) -> tuple[Origin, ...]:
+        """All that a name, a dotted name or an import's alias may be."""
+        if isinstance(node, ast.Attribute):
+            return tuple(found for owner in self.origins(node.value) for found in self._attribute(owner, node.attr))
+        if isinstance(node, ast.alias):
+            return tuple(origin for source in self._imported(node) for origin in self._follow(source))
+        if not isinstance(node, ast.Name):
+            return ()
+        if symbol := symbol_of(node) or self.from_star(module_of(node), node.id):
+            return self._follow(symbol)
+        return (node.id,) if hasattr(builtins, node.id) else ()
+
+    def references(self, symbol: Symbol) -> list[ast.expr]:
+        """Every read in the project: `name` or `module.name`, through any chain of imports."""
+        found: list[ast.expr] = []
+        for alias_or_self in self.aliases(symbol):
+            found += alias_or_self.uses
+            found += [taker for taker in self.takers(alias_or_self) if isinstance(taker, ast.expr)]
+        return found
+
+    def aliases(self, symbol: Symbol) -> list[Symbol]:
+        """The symbol itself, and each that an import binds to it."""
+        found = [symbol]
+        for known in found:
+            for taker in self.takers(known):
+                if isinstance(taker, ast.alias) and (bound := symbol_of(taker)) and bound not in found:
+                    found.append(bound)
+        return found
+
+    def takers(self, owner: Symbol | Local) -> list[ast.AST]:
+        """What names it directly from another file: an alias, a `module.name`, or a name that a star brings.
+
+        Of a module: the expressions that use it as an object, not only to reach one of its names.
+        """
+        return self._takers.get(owner.stem if isinstance(owner, Local) else owner, [])
+
+    def located(self, alias: ast.alias) -> tuple[Local, ...]:
+        """The module after `import` or `from`, if it is the project's."""
+        statement = parent(alias)
+        path = module_of(alias).path
+        if isinstance(statement, ast.ImportFrom):
+            return self.locator.find(path, module_name(statement), frozenset(name.name for name in statement.names))
+        return self.locator.find(path, alias.name, _names_taken(alias))
+
+    def module(self, local: Local) -> Module | None:
+        return self._modules.get(local.file) if local.file else None
+
+    def star_sources(self, module: Module) -> list[Module]:
+        """The project's modules whose names a star brings here, directly or through another star."""
+        found = [module]
+        for known in found:
+            for statement in known.star_imports:
+                sources = map(self.module, self.located(statement.names[0]))
+                found += [source for source in sources if source and source not in found]
+        return found[1:]
+
+    def from_star(self, module: Module, name: str) -> Symbol | None:
+        if not module.star_imports:
+            return None
+        offering = [source for source in self.star_sources(module) if name in source.scope.symbols]
+        return next((source.scope.symbols[name] for source in offering if _star_gives(source, name)), None)
+
+    def _follow(self, origin: Origin) -> tuple[Origin, ...]:
+        if not isinstance(origin, Symbol):
+            return (origin,)
+        if origin not in self._symbol_origins:
+            self._symbol_origins[origin] = ()  # two modules may import a name from each other
+            found: list[Origin] = []
+            for binding in origin.bindings:
+                found += self.origins(binding) if isinstance(binding, ast.alias) else [origin]
+            self._symbol_origins[origin] = tuple(dict.fromkeys(found))
+        return self._symbol_origins[origin]
+
+    def _imported(self, alias: ast.alias) -> tuple[Origin, ...]:
+        """What the import binds, without following a re-export."""
+        statement, located = parent(alias), self.located(alias)
+        if isinstance(statement, ast.ImportFrom):
+            if not located:
+                return (f"{module_name(statement)}.{alias.name}",)
+            return tuple(member for local in located if (member := self._member(local, alias.name, alias)))
+        if alias.asname or "." not in alias.name:
+            return located or (alias.name,)
+        outermost = tuple(package for local in located for package in [*self.locator.packages_above(local)][-1:])
+        return outermost or (alias.name.partition(".")[0],)
+
+    def _member(self, local: Local, name: str, asking: ast.alias | None = None) -> Symbol | Local | None:
+        module = self.module(local)
+        symbol = module and (module.scope.symbols.get(name) or self.from_star(module, name))
+        # In a package's __init__, `from . import x` binds x to the submodule.
+        return symbol if symbol and asking not in symbol.bindings else self.locator.child(local, name)
+
+    def _attribute(self, owner: Origin, name: str) -> tuple[Origin, ...]:
+        if isinstance(owner, str):
+            return (f"{owner}.{name}",)
+        member = self._member(owner, name) if isinstance(owner, Local) else None
+        return self._follow(member) if member else ()
+
+    @cached_property
+    def _takers(self) -> dict[Symbol | str, list[ast.AST]]:
+        takers: defaultdict[Symbol | str, list[ast.AST]] = defaultdict(list)
+        for module in self._modules.values():
+            for taken, taker in self._taken_by(module):
+                takers[taken.stem if isinstance(taken, Local) else taken].append(taker)
+        return takers
+
+    def _taken_by(self, module: Module) -> Iterator[tuple[Symbol | Local, ast.AST]]:
+        bound: dict[Symbol, None] = {}
+        for alias in module.nodes(ast.alias):
+            if self.located(alias) and (symbol := symbol_of(alias)):
+                bound[symbol] = None
+                yield from ((source, alias) for source in self._imported(alias) if isinstance(source, Symbol))
+        for symbol in bound:
+            yield from self._taken_through(symbol, symbol.uses)
+        for name, uses in module.free_names.items() if module.star_imports else ():
+            if source := self.from_star(module, name):
+                yield from ((source, use) for use in uses)
+                yield from self._taken_through(source, uses)
+
+    def _taken_through(self, symbol: Symbol, uses: list[ast.Name]) -> Iterator[tuple[Symbol | Local, ast.AST]]:
+        pending: list[tuple[Local, ast.expr]] = [
+            (origin, use) for origin in self._follow(symbol) if isinstance(origin, Local) for use in uses
+        ]
+        for local, node in pending:
+            outer = parent(node)
+            if not isinstance(outer, ast.Attribute) or outer.attr == "__dict__":
+                yield local, node
+            elif member := self._member(local, outer.attr):
+                if isinstance(member, Symbol):
+                    yield member, outer
+                pending += [(origin, outer) for origin in self._follow(member) if isinstance(origin, Local)]
+
+
+def _all_external(origins: tuple[Origin, ...]) -> bool:
+    return all(isinstance(origin, str) for origin in origins)
+
+
+def _names_taken(alias: ast.alias) -> frozenset[str]:
+    """What `import a` goes on to read as `a.name`. A dotted import is evidence enough by itself."""
+    if "." in alias.name:
+        return frozenset("*")
+    symbol = symbol_of(alias)
+    outer = map(parent, symbol.uses if symbol else ())
+    return frozenset(node.attr for node in outer if isinstance(node, ast.Attribute))
+
+
+def listed_in_all(module: Module) -> frozenset[str]:
+    symbol = module.scope.symbols.get("__all__")
+    statements = [parent(node) for node in (*symbol.bindings, *symbol.uses)] if symbol else []
+    holders = [parent(node) if isinstance(node, ast.Attribute) else node for node in statements]
+    found = (string_value(node) for holder in holders if holder for node in ast.walk(holder))
+    return frozenset(name for name in found if name)
+
+
+def _star_gives(module: Module, name: str) -> bool:
+    return name in module.fact(listed_in_all) if "__all__" in module.scope.symbols else not name.startswith("_")

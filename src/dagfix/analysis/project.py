@@ -1,0 +1,141 @@
+"""The whole project in memory: what a codemod is given."""
+
+import ast
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from dagfix.analysis.classes import Classes
+from dagfix.analysis.exposure import Exposure
+from dagfix.analysis.import_graph import ImportGraph
+from dagfix.analysis.locator import Locator
+from dagfix.analysis.module import Module, parse_module
+from dagfix.analysis.names import Names
+from dagfix.analysis.phases import Phases
+from dagfix.analysis.tree import guard_around, scope_of
+from dagfix.catalog import Catalog
+from dagfix.project.source import Source, Unreadable
+from dagfix.project.workspace import Workspace
+
+Fact = TypeVar("Fact")
+
+
+class Project:
+    """Immutable. Facts are computed on first use; those of one file are kept until that file changes."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.layout = workspace.layout
+        self.settings = workspace.settings
+        self.target = workspace.target
+        self.catalog = Catalog(workspace.target, workspace.site_packages)
+        self.sources: Mapping[Path, Source] = workspace.sources
+        parsed = [parse_module(source) for path, source in sorted(self.sources.items()) if path.suffix == ".py"]
+        self.modules: Mapping[Path, Module] = {found.path: found for found in parsed if isinstance(found, Module)}
+        self.unreadable = (*workspace.unreadable, *(found for found in parsed if isinstance(found, Unreadable)))
+        self._locator = self._new_locator()
+        self._facts: dict[Callable[[Project], Any], Any] = {}
+
+    def with_files(self, files: Iterable[Module | Source]) -> "Project":
+        """A project in which these files are replaced or new. Python files come parsed."""
+        changed = object.__new__(Project)
+        changed.__dict__.update({name: value for name, value in vars(self).items() if not hasattr(Project, name)})
+        modules, sources = dict(self.modules), dict(self.sources)
+        for file in files:
+            sources[file.path] = file.source if isinstance(file, Module) else file
+            if isinstance(file, Module):
+                modules[file.path] = file
+        changed.modules, changed.sources, changed._facts = modules, sources, {}
+        if len(modules) != len(self.modules):
+            changed._locator = changed._new_locator()
+        return changed
+
+    def fact(self, compute: Callable[["Project"], Fact]) -> Fact:
+        """`compute(self)`, computed once."""
+        if compute not in self._facts:
+            self._facts[compute] = compute(self)
+        result: Fact = self._facts[compute]
+        return result
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.modules, self._locator)
+
+    @cached_property
+    def imports(self) -> ImportGraph:
+        return ImportGraph(self.names)
+
+    @cached_property
+    def classes(self) -> Classes:
+        return Classes(self.names, self.catalog)
+
+    @cached_property
+    def exposure(self) -> Exposure:
+        return Exposure(self.modules, self.unreadable, self.names)
+
+    @cached_property
+    def phases(self) -> Phases:
+        return Phases(self.modules, self.workspace.parsed_by_airflow, self.imports, self.classes)
+
+    @cached_property
+    def dag_files(self) -> frozenset[Path]:
+        """The files that Airflow parses and that may build a DAG."""
+        return frozenset(self.phases.paths(self.phases.dag_files))
+
+    @cached_property
+    def loaded_modules(self) -> list[Module]:
+        """Those that are run when Airflow parses the DAG folder."""
+        return [module for module in self.modules.values() if self.phases.running(module.scope)]
+
+    @cached_property
+    def import_roots(self) -> tuple[Path, ...]:
+        """The layout's, and those that the imports of the loaded modules rely on."""
+        roots = dict.fromkeys(map(str, self.layout.import_roots))
+        for module in self.loaded_modules:
+            for statement in module.import_statements:
+                if isinstance(statement, ast.Import) or not statement.level:
+                    roots.update({local.root: None for name in statement.names for local in self.names.located(name)})
+        return tuple(map(Path, roots))
+
+    def loads(self, path: Path) -> frozenset[Path]:
+        """The project's modules that parsing a file may run, itself included."""
+        found = {path: self.modules[path]} if path in self.modules else {}
+        pending = list(found.values())
+        for module in pending:
+            for statement in module.import_statements:
+                if self.phases.parsing(statement) or (
+                    scope_of(statement).outer is None and not guard_around(statement)
+                ):
+                    new = [loaded for loaded in self.imports.run_by(statement) if loaded.path not in found]
+                    found.update((loaded.path, loaded) for loaded in new)
+                    pending += new
+        return frozenset({path, *found})
+
+    def may_change(self, path: Path) -> bool:
+        """It is in PATH, or is a module of the project that a file in PATH loads."""
+        return path not in self.workspace.protected and (self.layout.in_scope(path) or path in self._reach)
+
+    @cached_property
+    def _reach(self) -> frozenset[Path]:
+        """Imports in functions count: a module that only tasks load still has to follow a change."""
+        pending = [
+            module
+            for path, module in self.modules.items()
+            if self.phases.running(module.scope) and self.layout.in_scope(path)
+        ]
+        found = {module.path for module in pending}
+        for module in pending:
+            for statement in module.import_statements:
+                new = [loaded for loaded in self.imports.run_by(statement) if loaded.path not in found]
+                found.update(loaded.path for loaded in new)
+                pending += new
+        return frozenset(found)
+
+    def at_least(self, version: tuple[int, int]) -> bool:
+        """Whether the target is known to be this version of Airflow or a later one."""
+        return self.target is not None and self.target >= version
+
+    def _new_locator(self) -> Locator:
+        paths = [*self.modules, *(file.path for file in self.unreadable if file.path.suffix == ".py")]
+        return Locator(self.layout, paths, self.modules)

@@ -1,0 +1,162 @@
+"""libcst on slices: only the expression or statement that changes is parsed and rebuilt."""
+
+import ast
+from collections.abc import Sequence
+
+import libcst as cst
+
+from dagfix.analysis.module import Module
+from dagfix.analysis.tree import module_of, span, text_of
+from dagfix.rewrite.change import Edit
+from dagfix.rewrite.codemod import Blocked
+from dagfix.rewrite.lines import indent_step, line_limit
+
+_PRINTER = cst.Module(body=())
+
+
+def code(node: cst.CSTNode) -> str:
+    return _PRINTER.code_for_node(node)
+
+
+def parse_expression(node: ast.expr) -> cst.BaseExpression:
+    """Continuation lines keep their indentation from the start of the line, so `code` fits back in place."""
+    text = text_of(node)
+    try:
+        wrapped = cst.parse_expression(f"({text})")
+    except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError):
+        wrapped = None
+    expression = wrapped and wrapped.with_changes(lpar=wrapped.lpar[1:], rpar=wrapped.rpar[:-1])
+    if expression is None or code(expression) != text:
+        raise Blocked.at(node, "libcst cannot reproduce the code exactly")
+    return expression
+
+
+def smallest_edit(node: ast.AST, rebuilt: cst.CSTNode) -> Edit:
+    """Covers only what differs, so that a change to another part of the node does not have to wait."""
+    old, new = text_of(node), code(rebuilt)
+    head = _shared_start(old, new)
+    tail = _shared_start(old[head:][::-1], new[head:][::-1])
+    start, end = span(node)
+    return Edit(module_of(node).path, start + head, end - tail, new[head : len(new) - tail])
+
+
+def _shared_start(one: str, other: str) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((position for position, (left, right) in pairs if left != right), min(len(one), len(other)))
+
+
+def new_line(indent: str, like: cst.BaseParenthesizableWhitespace | None = None) -> cst.ParenthesizedWhitespace:
+    """A line break inside brackets. It keeps the comments of `like`."""
+    base = like if isinstance(like, cst.ParenthesizedWhitespace) else cst.ParenthesizedWhitespace()
+    return base.with_changes(indent=False, last_line=cst.SimpleWhitespace(indent))
+
+
+def preferred_quote(module: Module) -> str:
+    return "'" if module.text.count("='") + module.text.count("('") > _double_quoted(module.text) else '"'
+
+
+def _double_quoted(text: str) -> int:
+    return text.count('="') + text.count('("')
+
+
+def string_literal(value: str, quote: str) -> str:
+    """In the given quotes, unless the other kind spares an escape."""
+    other = "'" if quote == '"' else '"'
+    quote = other if quote in value and other not in value else quote
+    body = "".join("\\" + letter if letter == quote else repr(letter)[1:-1] for letter in value)
+    return quote + body + quote
+
+
+def add_keywords(node: ast.expr, keywords: Sequence[tuple[str, str]]) -> Edit:
+    """Adds `name=code` arguments to a call, laid out like the others. A bare decorator gets its parentheses."""
+    parsed = parse_expression(node)
+    call = parsed if isinstance(parsed, cst.Call) else cst.Call(parsed)
+    tight = cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace(""))
+    equal = next((given.equal for given in call.args if given.keyword), tight)
+    added = [cst.Arg(cst.parse_expression(value), cst.Name(name), equal) for name, value in keywords]
+    module = module_of(node)
+    indent = _argument_indent(call)
+    growth = sum(len(code(argument)) + 2 for argument in added)
+    if indent is None and call.args and _outgrows_line(node, growth):
+        line = module.lines[node.lineno - 1]
+        outer = line[: len(line) - len(line.lstrip())]
+        indent = outer + module.fact(indent_step)
+        call = _one_per_line(call, indent, outer)
+    return smallest_edit(node, call.with_changes(args=_appended(call.args, added, indent)))
+
+
+def _argument_indent(call: cst.Call) -> str | None:
+    """Of the last argument that starts a line, if the call puts arguments on lines of their own."""
+    gaps = [given.comma.whitespace_after for given in call.args[:-1] if isinstance(given.comma, cst.Comma)]
+    breaks = [gap for gap in gaps or [call.whitespace_before_args] if isinstance(gap, cst.ParenthesizedWhitespace)]
+    return breaks[-1].last_line.value if breaks else None
+
+
+def _outgrows_line(node: ast.expr, growth: int) -> bool:
+    module = module_of(node)
+    text = text_of(node)
+    is_simple = '"""' not in text and "'''" not in text and "#" not in text and text.count("\n") in (0, 2)
+    longest = max(len(line) for line in module.lines[node.lineno - 1 : node.end_lineno])
+    return is_simple and longest + growth > module.fact(line_limit)
+
+
+def _one_per_line(call: cst.Call, indent: str, outer: str) -> cst.Call:
+    gaps = [*[indent] * (len(call.args) - 1), outer]
+    arguments = [
+        given.with_changes(
+            comma=cst.Comma(whitespace_after=new_line(gap)), whitespace_after_arg=cst.SimpleWhitespace("")
+        )
+        for given, gap in zip(call.args, gaps, strict=True)
+    ]
+    return call.with_changes(whitespace_before_args=new_line(indent), args=arguments)
+
+
+def _appended(arguments: Sequence[cst.Arg], added: list[cst.Arg], indent: str | None) -> list[cst.Arg]:
+    if not arguments:
+        return added
+    *earlier, last = arguments
+    has_comma = isinstance(last.comma, cst.Comma)
+    closing = last.comma.whitespace_after if isinstance(last.comma, cst.Comma) else last.whitespace_after_arg
+    if indent is None:
+        separator = after_last = cst.Comma(whitespace_after=cst.SimpleWhitespace(" "))
+    else:
+        # A comment after the last argument stays on that argument's line.
+        separator, after_last = (cst.Comma(whitespace_after=new_line(indent, like)) for like in (None, closing))
+        closing = new_line(closing.last_line.value) if isinstance(closing, cst.ParenthesizedWhitespace) else closing
+    final = {"comma": cst.Comma(whitespace_after=closing)} if has_comma else {"whitespace_after_arg": closing}
+    return [
+        *earlier,
+        last.with_changes(comma=after_last, whitespace_after_arg=cst.SimpleWhitespace("")),
+        *(argument.with_changes(comma=separator) for argument in added[:-1]),
+        added[-1].with_changes(**final),
+    ]
+
+
+def reindent(text: str, old: str, new: str) -> str:
+    """Moves the continuation lines of an expression from one indentation to another. Strings stay as they are."""
+    if "\n" not in text:
+        return text
+    moved = cst.parse_expression(f"({text})").visit(_Reindent(old, new))
+    return code(cst.ensure_type(moved, cst.BaseExpression))[1:-1]
+
+
+class _Reindent(cst.CSTTransformer):
+    def __init__(self, old: str, new: str) -> None:
+        self._old, self._new = old, new
+
+    def _moved(self, space: cst.SimpleWhitespace) -> cst.SimpleWhitespace:
+        return cst.SimpleWhitespace(self._new + space.value.removeprefix(self._old))
+
+    def leave_ParenthesizedWhitespace(
+        self, original_node: cst.ParenthesizedWhitespace, updated_node: cst.ParenthesizedWhitespace
+    ) -> cst.ParenthesizedWhitespace:
+        comments = [
+            line.with_changes(whitespace=self._moved(line.whitespace)) if line.comment else line
+            for line in updated_node.empty_lines
+        ]
+        return updated_node.with_changes(empty_lines=comments, last_line=self._moved(updated_node.last_line))
+
+    def leave_SimpleWhitespace(
+        self, original_node: cst.SimpleWhitespace, updated_node: cst.SimpleWhitespace
+    ) -> cst.SimpleWhitespace:
+        return cst.SimpleWhitespace(updated_node.value.replace("\n" + self._old, "\n" + self._new))
