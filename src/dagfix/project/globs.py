@@ -20,7 +20,7 @@ class Globs:
                 patterns = GitIgnoreSpec.from_lines([line]).patterns
             except (ValueError, re.error):
                 continue
-            rules += [(pattern.regex, pattern.include) for pattern in patterns if pattern.include is not None]
+            rules += [(found.regex, bool(found.include)) for found in patterns if found.regex]
         return cls(tuple(reversed(rules)))
 
     def verdict(self, relative: str) -> bool | None:

@@ -1,12 +1,12 @@
 """Reads a project from disk."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from dagfix.project import airflowignore
 from dagfix.project.config import load_settings
 from dagfix.project.deployment import Deployment, describes_deployment
+from dagfix.project.environments import ChosenAirflow
 from dagfix.project.exports import may_be_export, read_variables, shipped_variables
 from dagfix.project.folders import find_layout, find_root, named_paths
 from dagfix.project.globs import Globs
@@ -14,13 +14,6 @@ from dagfix.project.reading import may_be_source, read_sources, settle_links
 from dagfix.project.source import Source
 from dagfix.project.walk import list_files
 from dagfix.project.workspace import Workspace
-
-
-@dataclass(frozen=True)
-class ChosenAirflow:
-    version: tuple[int, int]
-    origin: str
-    site_packages: tuple[Path, ...] = ()
 
 
 def load_workspace(

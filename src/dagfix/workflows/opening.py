@@ -1,11 +1,23 @@
-"""Opens the project that a command works on."""
+"""Opens the project that a command works on, and finds its Airflow."""
 
+import os
+import re
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from dagfix.errors import DagfixError
+from dagfix.evidence.airflows import Airflow, find_airflow
+from dagfix.evidence.options import Progress
+from dagfix.project.config import load_settings
+from dagfix.project.environments import ChosenAirflow, airflow_in
+from dagfix.project.folders import find_root, named_paths
 from dagfix.project.loading import load_workspace
+from dagfix.project.settings import Settings
 from dagfix.project.workspace import Workspace
+
+_VERSION = re.compile(r"(\d+)(?:\.(\d+))?(?:\.\d+)?")
 
 
 @dataclass(frozen=True)
@@ -17,17 +29,54 @@ class Request:
 
 
 def open_workspace(request: Request) -> Workspace:
+    """The same for `check`, `--dry-run` and `apply`, so that they agree. It installs nothing and runs no project file."""
+    root = find_root(named_paths(request.paths))
     workspace = load_workspace(
-        request.paths, target_version=request.target_version, variables_file=request.variables_file
+        request.paths,
+        root=root,
+        target_version=request.target_version,
+        variables_file=request.variables_file,
+        airflow=_chosen_airflow(request.airflow, root),
     )
-    require_dags(workspace, request.paths)
+    if not workspace.parsed_by_airflow and not any(workspace.layout.in_scope(f.path) for f in workspace.unreadable):
+        raise DagfixError(
+            f"no DAG files in {', '.join(map(str, request.paths))}: Airflow parses the .py files that have the "
+            "words 'airflow' and 'dag' and that .airflowignore does not list"
+        )
     return workspace
 
 
-def require_dags(workspace: Workspace, paths: tuple[Path, ...]) -> None:
-    layout = workspace.layout
-    if not workspace.parsed_by_airflow and not any(layout.in_scope(file.path) for file in workspace.unreadable):
-        raise DagfixError(
-            f"no DAG files in {', '.join(map(str, paths))}: Airflow parses the .py files that have the words "
-            "'airflow' and 'dag' and that .airflowignore does not list"
-        )
+def open_airflow(
+    request: Request, workspace: Workspace, requirements: Sequence[Path], progress: Progress
+) -> Airflow | None:
+    """The Airflow for proof and timing. A version is installed on first use."""
+    root = workspace.layout.root
+    return find_airflow(request.airflow or _configured(workspace.settings, root), root, requirements, progress)
+
+
+def _configured(settings: Settings, root: Path) -> str | None:
+    """A path in the settings starts at the project root."""
+    choice = settings.airflow
+    if choice and not _VERSION.fullmatch(choice) and ("/" in choice or (root / choice).exists()):
+        return str(root / os.path.expanduser(choice))
+    return choice
+
+
+def _chosen_airflow(flag: str | None, root: Path) -> ChosenAirflow | None:
+    choice = flag or _configured(load_settings(root), root)
+    origin = "--airflow" if flag else "the settings' Airflow"
+    if choice is None:
+        environments = [
+            (os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX"), "the active environment"),
+            (sys.prefix, "the environment of dagfix"),
+            (str(root / ".venv"), "the project's .venv"),
+        ]
+        return next(filter(None, (airflow_in(Path(folder), name) for folder, name in environments if folder)), None)
+    if version := _VERSION.fullmatch(choice):
+        if version[1] not in ("2", "3"):
+            raise DagfixError(f"Airflow {choice} is not supported; choose a version from 2.0 to 3.x, such as 2.11")
+        return ChosenAirflow((int(version[1]), int(version[2] or 0)), origin)
+    # Only an interpreter named on the command line is run: the settings may come with an untrusted pull request.
+    if flag and (found := find_airflow(flag, root)):
+        return ChosenAirflow(found.release, origin, found.site_packages)
+    return airflow_in(Path(choice), origin)
