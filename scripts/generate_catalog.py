@@ -165,9 +165,8 @@ def slimmed(classes: set[Ancestry]) -> dict[ClassFacts, ClassFacts]:
         if facts in polling and name != "__init__":
             return method
         uses = frozenset(used for used in method.uses if used.removeprefix(SUPER) in method_names)
-        if facts in rendering:
-            return Method(uses=uses, inspects=method.inspects, calls=method.calls, connects=method.connects)
-        return Method(uses=uses, connects=method.connects)
+        kept = Method(is_property=method.is_property, uses=uses, connects=method.connects)
+        return replace(kept, inspects=method.inspects, calls=method.calls) if facts in rendering else kept
 
     def slim(facts: ClassFacts) -> ClassFacts:
         methods = {name: slim_method(facts, name) for name in needed[facts]}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from dagfix.catalog.facts import MACHINERY, OPAQUE, SPREAD, SUPER, UNKNOWN, ClassFacts, Method
+from dagfix.catalog.facts import MACHINERY, OPAQUE, SPREAD, SUPER, UNKNOWN, WITHOUT, ClassFacts, Method
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,8 @@ class Ancestry:
                 items += source.listed(attribute) if source else [UNKNOWN]
             else:
                 items.append(item)
-        return tuple(dict.fromkeys(items))
+        dropped = {item.removeprefix(WITHOUT) for item in items if item.startswith(WITHOUT)}
+        return tuple(item for item in dict.fromkeys(items) if item.removeprefix(WITHOUT) not in dropped)
 
     def ancestor(self, dotted: str) -> Ancestry | None:
         """The base, direct or not, that this class's source calls `dotted`."""

@@ -64,6 +64,8 @@ def _atoms(entry: Entry) -> Iterator[Atom]:
         yield from _constructor_atoms(entry.constructor)
     for name, method in entry.methods.items():
         yield "methods", name
+        if method.is_property:
+            yield "properties", name
         if method.connects:
             yield "connects", name
         for kind in _METHOD_SETS:
@@ -80,6 +82,7 @@ def _constructor_atoms(constructor: Constructor) -> Iterator[Atom]:
         if homes != {keyword} or keyword not in constructor.defaults:
             yield "stores", " ".join([keyword, *sorted(homes)])
     yield from (("inspects", keyword) for keyword in constructor.inspected)
+    yield from (("inspects_with", f"{keyword}={other}") for keyword, other in constructor.inspected_with.items())
     yield from (("withholds", keyword) for keyword in constructor.withheld)
     yield from (("injects", f"{keyword}={source}") for keyword, source in constructor.injected.items())
     yield from (("assigns", f"{keyword}={source}") for keyword, source in constructor.assigned.items())
@@ -106,7 +109,7 @@ def _entry(name: str, sections: defaultdict[str, list[str]]) -> Entry:
 
 def _method(name: str, sections: defaultdict[str, list[str]]) -> Method:
     sets = {kind: frozenset(sections.get(f"{name}.{kind}", ())) for kind in _METHOD_SETS}
-    return Method(**sets, connects=name in sections["connects"])
+    return Method(is_property=name in sections["properties"], connects=name in sections["connects"], **sets)
 
 
 def _constructor(sections: defaultdict[str, list[str]]) -> Constructor:
@@ -123,6 +126,7 @@ def _constructor(sections: defaultdict[str, list[str]]) -> Constructor:
         positional=tuple(sections["init"][0].split()),
         stored={keyword: homes for keyword, homes in stored.items() if homes},
         inspected=inspected,
+        inspected_with=_sources(sections["inspects_with"]),
         withheld=frozenset(sections["withholds"]),
         injected=_sources(sections["injects"]),
         assigned=_sources(sections["assigns"]),

@@ -11,6 +11,8 @@ Version = tuple[int, int]
 UNKNOWN = "?"
 # In front of a class's name in `template_fields` or `template_ext`: all that this class lists.
 SPREAD = "*"
+# In front of a name in `template_fields`: one that the class takes out of what it inherits.
+WITHOUT = "-"
 # In front of a method's name: the next definition of it, not the first.
 SUPER = "super."
 # The default of a parameter that has none.
@@ -63,6 +65,8 @@ class Constructor:
     stored: Mapping[str, frozenset[str]] = field(default_factory=dict)
     # Keywords whose content it looks at. UNKNOWN stands for all in `**kwargs`.
     inspected: frozenset[str] = frozenset()
+    # Keywords whose content it looks at only when it is also given this other one.
+    inspected_with: Mapping[str, str] = field(default_factory=dict)
     # Keywords that it takes out of `**kwargs` or replaces there. UNKNOWN stands for all.
     withheld: frozenset[str] = frozenset()
     # What it puts into `**kwargs`: the source of a literal, or UNKNOWN.

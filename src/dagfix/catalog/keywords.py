@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -49,7 +49,8 @@ class Link:
             for keyword, default in link.accepted.items()
             if self.passes_on(call, keyword)
         }
-        return {**inherited, **self.constructor.defaults}
+        taken_by_name = dict.fromkeys(self.constructor.stored, UNKNOWN)
+        return {**taken_by_name, **inherited, **self.constructor.defaults}
 
     @cached_property
     def declared_by_bases(self) -> frozenset[str]:
@@ -80,7 +81,17 @@ class ConstructorChain:
             presets |= link.constructor.assigned
         return presets
 
-    def rendered(self) -> frozenset[str]:
+    def rendered(self, given: Collection[str] | None) -> frozenset[str]:
+        """The keywords that can take a template in a call with the `given` ones; with None, in any call."""
+        return self._rendered - {
+            keyword
+            for link in self._added
+            for keyword, other in link.constructor.inspected_with.items()
+            if given is None or other in given or other in self.presets()
+        }
+
+    @cached_property
+    def _rendered(self) -> frozenset[str]:
         ancestry = self._ancestry
         inspected = self._inspected_attributes()
         if (

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from dagfix.catalog.corrections import corrected
 from dagfix.catalog.facts import MACHINERY, UNKNOWN, ClassFacts
 from dagfix.catalog.reader import read_class
 from dagfix.catalog.reader.syntax import text_of
@@ -42,10 +43,7 @@ class Module:
     def entry(self, name: str) -> Entry | None:
         if name in self._classes:
             if name not in self._facts:
-                node = self._classes[name]
-                facts = read_class(node, lambda written: self._qualify(written, node))
-                is_machinery = _MACHINERY.fullmatch(f"{self.name}.{name}")
-                self._facts[name] = replace(facts, traits=frozenset({MACHINERY})) if is_machinery else facts
+                self._facts[name] = self._read_class(self._classes[name])
             return self._facts[name]
         if name in self._origins:
             return tuple(dict.fromkeys(self._origins[name]))
@@ -53,6 +51,12 @@ class Module:
         if submodule and f"{submodule}.*" in self._origins:
             return tuple(f"{target}.{member}" for target in self._origins[f"{submodule}.*"])
         return None
+
+    def _read_class(self, node: ast.ClassDef) -> ClassFacts:
+        facts = read_class(node, lambda written: self._qualify(written, node))
+        if _MACHINERY.fullmatch(f"{self.name}.{node.name}"):
+            return replace(facts, traits=frozenset({MACHINERY}))
+        return corrected(facts) if self.name.startswith("airflow.") else facts
 
     def _qualify(self, node: ast.expr, inside: ast.ClassDef) -> str | None:
         if isinstance(node, ast.Attribute):

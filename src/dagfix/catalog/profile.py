@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -69,8 +69,15 @@ class ClassProfile:
 
     @cached_property
     def rendered_arguments(self) -> frozenset[str]:
-        """Keywords that can take a template in place of their value."""
-        return _common(chain.rendered() for chain in self._chains)
+        """Keywords that can take a template in place of their value, in any call."""
+        return _common(chain.rendered(None) for chain in self._chains)
+
+    def rendered_arguments_with(self, given: Collection[str]) -> frozenset[str]:
+        """The same for a call that is known to get no keywords but these, `default_args` included.
+
+        This adds a few, such as FileSensor's `filepath`, that only a rare option makes the constructor look at.
+        """
+        return _common(chain.rendered(given) for chain in self._chains)
 
     @cached_property
     def parameters(self) -> Mapping[str, str | None]:

@@ -132,7 +132,9 @@ class ConstructorFlow(ValueFlow):
         self.inspect(value)
         if replaces or keyword == UNKNOWN:
             self._withheld.add(keyword)
-        if keyword != UNKNOWN:
+        # An optional parameter under another name is the caller's choice, not the class's.
+        is_alias = not replaces and isinstance(value, ast.Name) and self._defaults.get(value.id) == "None"
+        if keyword != UNKNOWN and not is_alias:
             self._injected[keyword] = literal_source(value)
 
     def _call_base(self, base: ast.expr, call: ast.Call) -> None:

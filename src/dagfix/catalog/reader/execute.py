@@ -6,24 +6,23 @@ import ast
 from collections.abc import Iterator
 
 from dagfix.catalog.facts import ALWAYS_DEFERS, EXECUTE_WORKS
-from dagfix.catalog.reader.syntax import Function, is_logging, last_name, own_attribute, self_name
+from dagfix.catalog.reader.syntax import Function, is_logging, is_super, last_name, own_attribute, self_name
 
 _PURE = frozenset({"super", "isinstance", "len", "str", "bool", "timedelta"})
 
 
 def execute_trait(execute: Function) -> str | None:
     """None if, unless asked to defer, it does nothing but hand over to its base."""
-    path = list(_when_not_deferrable(execute.body, self_name(execute)))
+    self = self_name(execute)
+    path = list(_when_not_deferrable(execute.body, self))
     calls = list(_calls(path))
-    hands_over = [call for call in calls if isinstance(call.func, ast.Attribute) and call.func.attr == "execute"]
-    if not hands_over and any(last_name(call.func) == "defer" for call in calls):
-        return ALWAYS_DEFERS
-    match calls:
-        case [ast.Call(func=ast.Attribute(value=base))] if hands_over and _is_base(base):
-            # A reschedule is an exception, which a `try` would see.
-            guarded = any(isinstance(node, ast.Try) for statement in path for node in ast.walk(statement))
-            return EXECUTE_WORKS if guarded else None
-    return EXECUTE_WORKS
+    if not any(_hands_over(call) for call in calls):
+        return ALWAYS_DEFERS if any(last_name(call.func) == "defer" for call in calls) else EXECUTE_WORKS
+    # A reschedule is an exception, which a `try` would see.
+    if any(isinstance(node, ast.Try) for statement in path for node in ast.walk(statement)):
+        return EXECUTE_WORKS
+    work = [call for call in calls if not _hands_over(call) and own_attribute(call.func, self) not in ("poke", "defer")]
+    return EXECUTE_WORKS if work or _defers_first(calls) else None
 
 
 def does_work(method: Function) -> bool:
@@ -31,9 +30,18 @@ def does_work(method: Function) -> bool:
     return any(last_name(call.func) != method.name for call in _calls(method.body))
 
 
-def _is_base(node: ast.expr) -> bool:
-    name = last_name(node)
-    return name == "super" or (isinstance(node, ast.Name) and name[0].isupper())
+def _hands_over(call: ast.Call) -> bool:
+    match call.func:
+        case ast.Attribute(value=ast.Name(id=base), attr="execute"):
+            return base[0].isupper() and not base.isupper()
+        case ast.Attribute(value=base, attr="execute"):
+            return is_super(base)
+    return False
+
+
+def _defers_first(calls: list[ast.Call]) -> bool:
+    waits = (call for call in calls if _hands_over(call) or last_name(call.func) == "defer")
+    return not _hands_over(min(waits, key=lambda call: call.lineno))
 
 
 def _calls(block: list[ast.stmt]) -> Iterator[ast.Call]:
@@ -42,7 +50,7 @@ def _calls(block: list[ast.stmt]) -> Iterator[ast.Call]:
         node = pending.pop()
         if isinstance(node, ast.Call) and not is_logging(node) and last_name(node.func) not in _PURE:
             yield node
-        if not isinstance(node, ast.Raise):
+        if not isinstance(node, ast.Raise) and not (isinstance(node, ast.Call) and last_name(node.func) == "defer"):
             pending += ast.iter_child_nodes(node)
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import TypeVar
 
 from dagfix.catalog.facts import UNKNOWN
 from dagfix.catalog.reader.syntax import Function, is_logging, is_name, last_name, own_attribute, self_name, text_of
@@ -18,7 +19,10 @@ ATTRIBUTE = "."
 # These answer the same for a template as for its value.
 _TYPE_CHECKS = frozenset({"isinstance", "callable", "bool", "type", "hasattr", "super", "id", "is_arg_set"})
 _PRESENCE_CHECKS = frozenset({"any", "all", "exactly_one", "at_most_one"})
+_NOT_TEXT = frozenset({"date", "datetime", "DateTime", "timedelta"})
 _COPIES = frozenset({"cast", "copy", "deepcopy"})
+
+_Flow = TypeVar("_Flow", bound="ValueFlow")
 
 
 class ValueFlow:
@@ -28,9 +32,10 @@ class ValueFlow:
         self._assigned: defaultdict[str, set[str]] = defaultdict(set)
         self._inspected: set[str] = set()
 
-    def run(self) -> None:
+    def run(self: _Flow) -> _Flow:
         for statement in self._function.body:
             self._visit(statement)
+        return self
 
     def inspected(self) -> set[str]:
         """The sources whose content matters to the method."""
@@ -112,8 +117,7 @@ class ValueFlow:
                 self.inspect(target, value)
 
     def inspect(self, *nodes: ast.expr) -> None:
-        sources = self._all_carried(nodes)
-        self._inspected |= sources
+        self._inspected.update(self._all_carried(nodes))
 
     def _all_carried(self, nodes: Iterable[ast.expr]) -> set[str]:
         return {source for node in nodes for source in self.carried(node)}
@@ -127,9 +131,7 @@ class ValueFlow:
                 if annotated:
                     self.assign(target, annotated)
             case ast.If(test=test, body=body, orelse=orelse):
-                self.carried(test)
-                for statement in [*body, *orelse]:
-                    self._visit(statement)
+                self._visit_branches(test, body, orelse)
             case ast.Expr(value=value) | ast.Assert(test=value):
                 self.carried(value)
             case ast.Global(names=names) | ast.Nonlocal(names=names):
@@ -138,6 +140,19 @@ class ValueFlow:
                 pass  # Only the wording of the error depends on the value.
             case _:
                 self._inspect_parts(node)
+
+    def _visit_branches(self, test: ast.expr, body: list[ast.stmt], orelse: list[ast.stmt]) -> None:
+        self.carried(test)
+        inspected_before = set(self._inspected)
+        for statement in body:
+            self._visit(statement)
+        match test:
+            # Text, and so a template, never takes this branch.
+            case ast.Call(func=ast.Name(id="isinstance"), args=[ast.Name(id=name), kind]):
+                if last_name(kind) in _NOT_TEXT and name not in inspected_before:
+                    self._inspected.discard(name)
+        for statement in orelse:
+            self._visit(statement)
 
     def _inspect_parts(self, node: ast.AST) -> None:
         for child in ast.iter_child_nodes(node):

@@ -14,6 +14,8 @@ _MUTATORS = frozenset(
     {"add", "append", "appendleft", "clear", "difference_update", "discard", "extend", "insert", "intersection_update"}
     | {"pop", "popitem", "popleft", "put", "remove", "reverse", "rotate", "setdefault", "sort", "subtract", "update"}
 )
+# The last is how a provider's operator link saves a URL.
+_LEAVE_SELF_ALONE = frozenset({"super", "type", "isinstance", "hasattr", "__init__", "persist"})
 # A handle to a service. Making it again loses nothing, unlike a count or a time.
 _HANDLE = re.compile(r"(hook|client|conn|connection|session)(_?class)?$", re.IGNORECASE)
 _CONNECTS = re.compile(
@@ -38,7 +40,7 @@ def read_method(function: Function, flow: ValueFlow) -> Method:
     if _hands_on(calls, self) or UNKNOWN in inspects:
         uses.add(UNKNOWN)
         inspects.add(UNKNOWN)
-    writes = {name for name in {*_assigned(nodes, self), *changed_attributes} if not _HANDLE.search(name)}
+    writes = {name for name in changed_attributes if not _HANDLE.search(name)} | _assigned_state(nodes, self)
     return Method(
         is_property=any(last_name(decorator).endswith("property") for decorator in function.decorator_list),
         uses=frozenset(uses),
@@ -71,11 +73,7 @@ def _names_base(call: ast.Call, self: str | None) -> bool:
 def _hands_on(calls: list[ast.Call], self: str | None) -> bool:
     for call in calls:
         name = last_name(call.func)
-        if (
-            name in ("super", "type", "isinstance", "hasattr", "__init__")
-            or is_logging(call)
-            or _names_base(call, self)
-        ):
+        if name in _LEAVE_SELF_ALONE or is_logging(call) or _names_base(call, self):
             continue
         if name in ("getattr", "setattr") and len(call.args) > 1 and text_of(call.args[1]) != UNKNOWN:
             continue
@@ -124,6 +122,27 @@ def _assigned(nodes: list[ast.AST], self: str | None) -> Iterator[str]:
                 yield name
             case ast.Call(func=ast.Name(id="setattr"), args=[owner, key, _]) if is_name(owner, self):
                 yield text_of(key)
+
+
+def _assigned_state(nodes: list[ast.AST], self: str | None) -> set[str]:
+    """The attributes that are assigned anything but a handle."""
+    handles = {
+        id(target)
+        for node in nodes
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value
+        for target in (node.targets if isinstance(node, ast.Assign) else [node.target])
+        if _is_handle(last_name(target), node.value)
+    }
+    return set(_assigned([node for node in nodes if id(node) not in handles], self))
+
+
+def _is_handle(name: str, value: ast.expr) -> bool:
+    match value:
+        case ast.BoolOp(values=options):
+            return _is_handle(name, options[-1])
+        case ast.Call() | ast.Name() | ast.Constant(value=None):
+            return bool(_HANDLE.search(name) or _HANDLE.search(last_name(value)))
+    return False
 
 
 def _resets(function: Function, self: str | None) -> Iterator[str]:
