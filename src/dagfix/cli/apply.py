@@ -56,7 +56,7 @@ def run_apply(
     print_summary(console, workspace, rewrite, written=not dry_run)
     print_unreadable(console, layout, rewriter.unreadable)
     print_next_steps(console, _next_steps(layout, rewrite, repeated_words(request, select, ignore), dry_run, unsafe))
-    return 1 if rewriter.unreadable else 0
+    return 1 if rewriter.unreadable_in_scope else 0
 
 
 def _print_patch(layout: Layout, rewrite: Rewrite) -> None:

@@ -43,11 +43,11 @@ def run_check(
     if any(finding.outcome == "decision" for finding in rewrite.findings):
         steps.append((command("apply", *words, "-i"), "decide change by change"))
     print_next_steps(console, steps)
-    return 1 if rewrite.applied or rewriter.unreadable else 0
+    return 1 if rewrite.applied or rewriter.unreadable_in_scope else 0
 
 
 def _print_findings(rewriter: Rewriter, findings: Sequence[Finding], output_format: str) -> None:
-    layout, unreadable = rewriter.workspace.layout, rewriter.unreadable
+    layout, unreadable = rewriter.workspace.layout, rewriter.unreadable_in_scope
     if output_format == "json":
         print(formats.as_json(layout, findings, unreadable), flush=True)
     elif output_format == "sarif":

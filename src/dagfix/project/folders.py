@@ -12,6 +12,7 @@ from dagfix.project.config import settings_file
 from dagfix.project.layout import Layout
 from dagfix.project.settings import Settings
 from dagfix.project.source import Source
+from dagfix.project.walk import INSTALLED
 
 _DEFINES_A_DAG = re.compile(r"\bDAG\(|@(?:\w+\.)*dag\b")
 _NOT_DEPLOYED = re.compile(r"tests?|testing|docs?|plugins|include|test_.*|.*_tests?(?:\.py)?|conftest\.py")
@@ -22,6 +23,8 @@ def named_paths(paths: Sequence[Path]) -> tuple[Path, ...]:
     for path in paths:
         if not os.path.lexists(path):
             raise DagfixError(f"{path} does not exist")
+        if not INSTALLED.isdisjoint(Path(os.path.realpath(path if os.path.isdir(path) else path.parent)).parts):
+            raise DagfixError(f"{path} is part of an installed package, which dagfix never changes; work on a copy")
     real = (Path(os.path.realpath(p)) if os.path.isdir(p) else p.parent.resolve() / p.name for p in paths)
     return tuple(dict.fromkeys(real))
 

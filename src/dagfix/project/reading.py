@@ -52,7 +52,7 @@ def _read(path: Path) -> Source | Unreadable:
     try:
         return _decode(path, path.read_bytes())
     except OSError as error:
-        return Unreadable(path, 1, f"cannot be opened: {error.strerror}")
+        return Unreadable(path, 1, f"it cannot be opened: {error.strerror}")
 
 
 def _decode(path: Path, data: bytes) -> Source | Unreadable:
@@ -60,18 +60,18 @@ def _decode(path: Path, data: bytes) -> Source | Unreadable:
         return Unreadable(path, line, cause, data.replace(b"\0", b"").decode("latin-1"))
 
     if len(data) > _MAX_BYTES:
-        return refuse(f"is larger than {MAX_MEGABYTES} MB")
+        return refuse(f"it is larger than {MAX_MEGABYTES} MB")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return refuse("is saved as UTF-16, which Python cannot read; save it as UTF-8")
+        return refuse("it is saved as UTF-16, which Python cannot read; save it as UTF-8")
     if b"\0" in data:
-        return refuse("is a binary file")
+        return refuse("it is a binary file")
     try:
         return Source.decode(path, data)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        return refuse(f"is not valid {error.encoding}; save it as UTF-8, or add a coding line", line)
+        return refuse(f"it is not valid {error.encoding}; save it as UTF-8, or add a coding line", line)
     except (SyntaxError, UnicodeError, LookupError) as error:
-        return refuse(f"cannot be decoded ({error}); save it as UTF-8, or correct its coding line")
+        return refuse(f"it cannot be decoded ({error}); save it as UTF-8, or correct its coding line")
 
 
 def settle_links(

@@ -10,7 +10,8 @@ from pathlib import Path
 from dagfix.project.globs import Globs
 from dagfix.project.source import Unreadable
 
-_NEVER_ENTERED = frozenset({"__pycache__", "__pypackages__", "node_modules", "site-packages", "dist-packages"})
+INSTALLED = frozenset({"site-packages", "dist-packages", "__pypackages__", "node_modules"})
+_NEVER_ENTERED = INSTALLED | {"__pycache__"}
 _MARKS_AN_ENVIRONMENT = frozenset({"pyvenv.cfg", "conda-meta"})
 _MAX_DEPTH = 100
 _GitIgnores = tuple[tuple[str, Globs], ...]
@@ -57,7 +58,7 @@ class _Walker:
             with os.scandir(folder) as scan:
                 entries = {entry.name: entry for entry in scan}
         except OSError as error:
-            self.skip(folder, f"cannot be listed: {error.strerror}")
+            self.skip(folder, f"it cannot be listed: {error.strerror}")
             return
         if len(real_folders) > 1 and not _MARKS_AN_ENVIRONMENT.isdisjoint(entries):
             return
@@ -83,13 +84,13 @@ class _Walker:
             gitignores = ()
         if entry.is_symlink():
             if any(Path(passed).is_relative_to(real) for passed in real_folders):
-                self.skip(entry.path, "is a link that leads in a circle")
+                self.skip(entry.path, "it is a link that leads in a circle")
                 return
             path = Path(entry.path)
             if not Path(real).is_relative_to(self.root) and not any(map(path.is_relative_to, self.named)):
                 return
         if len(real_folders) > _MAX_DEPTH:
-            self.skip(entry.path, f"is more than {_MAX_DEPTH} folders deep")
+            self.skip(entry.path, f"it is more than {_MAX_DEPTH} folders deep")
         else:
             self.enter(entry.path, (*real_folders, real), gitignores)
 
@@ -99,7 +100,9 @@ class _Walker:
             if real != entry.path:
                 self.listing.links[path] = Path(real)
         elif entry.name.endswith(".py"):
-            self.skip(entry.path, "is not a regular file" if os.path.exists(entry.path) else "is a link to nothing")
+            self.skip(
+                entry.path, "it is not a regular file" if os.path.exists(entry.path) else "it is a link to nothing"
+            )
 
     def skip(self, path: str, cause: str) -> None:
         self.listing.unreadable.append(Unreadable(Path(path), 1, cause))

@@ -35,13 +35,15 @@ def print_project(console: Console, workspace: Workspace) -> None:
 
 
 def print_unreadable(console: Console, layout: Layout, unreadable: Sequence[Unreadable]) -> None:
-    if not unreadable:
-        return
-    say(console)
-    say(console, f"Skipped {counted(len(unreadable), 'file')} that dagfix cannot read", "bold red")
-    for file in unreadable[:_SHOWN_UNREADABLE]:
-        say(console, f"{layout.relative(file.path)}:{file.line}: {file.cause}", lead="  ")
-    _more(console, len(unreadable) - _SHOWN_UNREADABLE, "; check --format json lists them all")
+    if named := [file for file in unreadable if layout.in_scope(file.path)]:
+        say(console)
+        say(console, f"Skipped {counted(len(named), 'file')} that dagfix cannot read", "bold red")
+        for file in named[:_SHOWN_UNREADABLE]:
+            say(console, f"{layout.relative(file.path)}:{file.line}: {file.cause}", lead="  ")
+        _more(console, len(named) - _SHOWN_UNREADABLE, "; check --format json lists them all")
+    if others := [layout.relative(file.path) for file in unreadable if not layout.in_scope(file.path)]:
+        say(console)
+        say(console, f"Outside PATH, dagfix cannot read {some(others, _SHOWN)}.", "dim")
 
 
 def print_tally(console: Console, rewrite: Rewrite) -> None:

@@ -29,7 +29,7 @@ class Request:
 
 
 def open_workspace(request: Request) -> Workspace:
-    """The same for `check`, `--dry-run` and `apply`, so that they agree. It installs nothing and runs no project file."""
+    """The same for `check`, `--dry-run` and `apply`, so that they agree. It installs nothing."""
     root = find_root(named_paths(request.paths))
     workspace = load_workspace(
         request.paths,

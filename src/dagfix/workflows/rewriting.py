@@ -48,10 +48,13 @@ class Rewriter:
 
     @cached_property
     def unreadable(self) -> list[Unreadable]:
-        """Those that the user asked about. An old script elsewhere in the repository should not fail a run."""
-        workspace = self.workspace
-        files = (file for file in self.project.unreadable if file.path not in workspace.protected)
-        return sorted((file for file in files if workspace.layout.in_scope(file.path)), key=lambda file: file.path)
+        files = (file for file in self.project.unreadable if file.path not in self.workspace.protected)
+        return sorted(files, key=lambda file: file.path)
+
+    @property
+    def unreadable_in_scope(self) -> list[Unreadable]:
+        """An old script elsewhere in the repository should not fail a run."""
+        return [file for file in self.unreadable if self.workspace.layout.in_scope(file.path)]
 
     def write(self, rewrite: Rewrite) -> None:
         """The caller holds the lock."""
