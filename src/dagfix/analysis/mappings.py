@@ -107,7 +107,7 @@ class Mappings:
         """
         found, pending, seen = [], [node], {node}
         for current in pending:
-            sources: list[ast.AST] | None = self._once("sources", current, self._sources, [], None)
+            sources = self._once("sources", current, self._sources, list[ast.AST](), None)
             if sources is None:
                 found.append(current)
             pending += [source for source in dict.fromkeys(sources or ()) if source not in seen]

@@ -1,0 +1,124 @@
+"""The report as JSON. Keys may be added; `schema` goes up if one changes its meaning."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from dagfix.evidence.results import Conditions, Estimate, Evidence, FileEvidence, Measurement, Parse
+from dagfix.report.run import Run
+from dagfix.rewrite.outcome import Finding
+
+Json = dict[str, Any]
+
+
+def as_json(run: Run) -> str:
+    return measurement_json(run.measurement) if run.measurement else _dumps(_of_run(run))
+
+
+def measurement_json(measurement: Measurement) -> str:
+    """Also what `measure --format json` prints."""
+    timed = sum(file.seconds is not None for file in measurement.files)
+    total = {
+        "files": timed,
+        "seconds": measurement.total_seconds if timed else None,
+        "floor_s": measurement.floor.seconds * timed if measurement.floor and timed else None,
+        "cpu_hours_per_day": measurement.conditions.cpu_hours_per_day(measurement.total_cpu_seconds) if timed else None,
+    }
+    files = [
+        {"path": file.path, "seconds": file.seconds, "previous_s": file.previous_seconds, "verdict": file.verdict}
+        | {"skipped": file.skipped, **_parse(file.parse)}
+        for file in measurement.files
+    ]
+    conditions = _conditions(measurement.conditions)
+    return _dumps({"total": total, "files": files, "previous_run": measurement.previous_run, "conditions": conditions})
+
+
+def _of_run(run: Run) -> Json:
+    evidence = run.evidence
+    return {
+        "total": _total(evidence),
+        "files": [_file(file) for file in run.files],
+        "no_evidence_because": None if evidence else run.no_evidence_because or None,
+        "written": run.written and bool(run.applied),
+        "changes": [
+            _finding(run, finding) | {"effect": change.effect or None, "proof": run.proof_of(finding)}
+            for finding, change in zip(run.applied, run.changes, strict=True)
+        ],
+        "rejected": [
+            _finding(run, rejection.finding) | {"reason": rejection.reason}
+            for rejection in (evidence.rejected if evidence else ())
+        ],
+        "left": [_finding(run, finding) for finding in run.waiting],
+        "renames": [{"old": old, "new": new} for old, new in run.renames],
+        "slots_freed": run.slots_freed,
+        "conditions": _conditions(evidence.conditions) if evidence else None,
+    }
+
+
+def _total(evidence: Evidence | None) -> Json:
+    if evidence is None or (total := evidence.total) is None:
+        return {"before_s": None, "after_s": None, "floor_s": None, "verdict": "unmeasured", "files": 0}
+    return {
+        "before_s": total.before_seconds,
+        "after_s": total.after_seconds,
+        "floor_s": total.floor_seconds,
+        "verdict": total.verdict,
+        "files": total.files,
+        "change": _estimate(total.change),
+        "before_cpu_hours_per_day": evidence.conditions.cpu_hours_per_day(total.before_cpu_seconds),
+        "after_cpu_hours_per_day": evidence.conditions.cpu_hours_per_day(total.after_cpu_seconds),
+    }
+
+
+def _file(file: FileEvidence) -> Json:
+    return {
+        "path": file.path,
+        "before_s": file.before_seconds,
+        "after_s": file.after_seconds,
+        "verdict": file.verdict,
+        "proof": file.proof,
+        "change": _estimate(file.change),
+        "differences": [asdict(difference) for difference in file.differences],
+        "unproved_because": file.unproved_because or None,
+        "unmeasured_because": file.unmeasured_because or None,
+        "unchecked": file.unchecked,
+        "before": file.before and _parse(file.before),
+        "after": file.after and _parse(file.after),
+    }
+
+
+def _parse(parse: Parse) -> Json:
+    return {
+        "warm": _estimate(parse.warm),
+        "cold_s": parse.cold_seconds,
+        "cpu_s": parse.cpu_seconds,
+        "variable_lookups": parse.variable_lookups,
+        "connection_lookups": parse.connection_lookups,
+        "costs": [asdict(cost) for cost in parse.costs],
+        "network": [asdict(attempt) for attempt in parse.network],
+        "dags": [asdict(dag) for dag in parse.dags],
+        "failure": parse.failure and asdict(parse.failure),
+    }
+
+
+def _finding(run: Run, finding: Finding) -> Json:
+    return {
+        "codemod": finding.codemod,
+        "path": run.layout.relative(finding.path),
+        "line": finding.line,
+        "outcome": finding.outcome,
+        "message": finding.message,
+        "reason": finding.reason,
+    }
+
+
+def _estimate(estimate: Estimate | None) -> Json | None:
+    return estimate and asdict(estimate)
+
+
+def _conditions(conditions: Conditions) -> Json:
+    return {name: value for name, value in asdict(conditions).items() if name != "python"}
+
+
+def _dumps(document: Json) -> str:
+    return json.dumps({"schema": 1, **document}, indent=2)

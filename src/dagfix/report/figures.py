@@ -1,0 +1,59 @@
+"""Times, and changes in them, in words."""
+
+from dagfix.evidence.results import Conditions, Estimate, Evidence, FileEvidence
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    if abs(seconds) < 0.9995:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:,.{2 if abs(seconds) < 10 else 1}f} s"
+
+
+def hours(number: float) -> str:
+    return f"{number:,.{2 if number < 1 else 1}f} h"
+
+
+def interval(change: Estimate) -> str:
+    """Of the size of a change, whichever way it goes."""
+    low, high = (-change.high, -change.low) if change.high < 0 else (change.low, change.high)
+    return f"{duration(low)} to {duration(high)}"
+
+
+def change_in_words(before: float | None, after: float | None, verdict: str) -> str:
+    """A difference that the samples do not support gets no figure."""
+    if verdict in ("faster", "slower") and before and after is not None:
+        return f"{(after - before) / before:+.0%}"
+    return {"same": "no change", "unmeasured": "not timed", "slower": "new"}.get(verdict, verdict)
+
+
+def by_gain(files: tuple[FileEvidence, ...]) -> list[FileEvidence]:
+    """Slower files first, so that no cut hides them; then the largest gains, and the slowest of the rest."""
+
+    def rank(file: FileEvidence) -> tuple[int, float, str]:
+        before, after = file.before_seconds or 0, file.after_seconds or 0
+        size = abs(before - after) if file.verdict in ("faster", "slower") else after
+        return ("slower", "faster", "same", "unmeasured").index(file.verdict), -size, file.path
+
+    return sorted(files, key=rank)
+
+
+def cpu_per_day(conditions: Conditions, *cpu_seconds: float) -> str:
+    """Of one pass, or of the passes before and after."""
+    return " → ".join(hours(conditions.cpu_hours_per_day(seconds)) for seconds in cpu_seconds)
+
+
+def why_untimed(evidence: Evidence) -> str:
+    if not evidence.measured:
+        return "timing was switched off with --no-measure"
+    reasons = (file.unmeasured_because for file in evidence.files)
+    return next(filter(None, reasons), "no file loaded both before and after" if evidence.files else "no file changed")
+
+
+def limits(conditions: Conditions) -> list[str]:
+    """Whole sentences on what the figures and the proof do not cover."""
+    found = list(conditions.notes)
+    if conditions.isolation is None:
+        found.append("The network was open while the files were loaded.")
+    return found

@@ -1,0 +1,98 @@
+"""What a report is about."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from dagfix.evidence.results import Conditions, Evidence, FileEvidence, Measurement, Parse
+from dagfix.project.layout import Layout
+from dagfix.rewrite.change import Change
+from dagfix.rewrite.outcome import Finding, Rewrite
+
+
+@dataclass(frozen=True)
+class Run:
+    """`apply` has a rewrite and perhaps evidence, `compare` has evidence, and `measure` has a measurement."""
+
+    layout: Layout
+    evidence: Evidence | None = None
+    measurement: Measurement | None = None
+    rewrite: Rewrite | None = None
+    written: bool = True
+    """False for a dry run."""
+    no_evidence_because: str = ""
+    """Such as "no Airflow was found"."""
+    compared: tuple[str, str] | None = None
+    """OLD and NEW, as the user named them."""
+
+    @property
+    def command(self) -> str:
+        return "measure" if self.measurement else "apply" if self.rewrite else "compare"
+
+    @property
+    def conditions(self) -> Conditions | None:
+        result = self.evidence or self.measurement
+        return result.conditions if result else None
+
+    @property
+    def files(self) -> tuple[FileEvidence, ...]:
+        return self.evidence.files if self.evidence else ()
+
+    @cached_property
+    def parses(self) -> dict[str, Parse]:
+        """Each file as Airflow parses it now."""
+        if self.measurement:
+            return {file.path: file.parse for file in self.measurement.files}
+        return {file.path: file.after for file in self.files if file.after}
+
+    @cached_property
+    def applied(self) -> list[Finding]:
+        return self.rewrite.applied if self.rewrite else []
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return [finding.change for finding in self.applied if finding.change]
+
+    @cached_property
+    def waiting(self) -> list[Finding]:
+        """All that was found and not changed, less what the proof rejected."""
+        rejected = {rejection.finding.id for rejection in self.evidence.rejected} if self.evidence else set()
+        findings = self.rewrite.findings if self.rewrite else ()
+        return [finding for finding in findings if not finding.applied and finding.id not in rejected]
+
+    @property
+    def slots_freed(self) -> int:
+        return sum(change.slots_freed for change in self.changes)
+
+    @cached_property
+    def proofs(self) -> Counter[str]:
+        return Counter(file.proof for file in self.files)
+
+    @cached_property
+    def renames(self) -> list[tuple[str, str]]:
+        """As Airflow loaded them, and as the source shows them for a DAG that was not loaded."""
+        loaded = [
+            pair for migration in (self.evidence.migrations if self.evidence else ()) for pair in migration.renames
+        ]
+        unloaded = (finding.change for finding in self.applied if not loaded or self.proof_of(finding) != "same")
+        read = [(rename.old, rename.new) for change in unloaded if change for rename in change.renames]
+        return list(dict.fromkeys([*loaded, *read]))
+
+    def files_of(self, finding: Finding) -> list[FileEvidence]:
+        """The DAG files that load what a change edits."""
+        paths = map(self.layout.relative, finding.change.paths if finding.change else [finding.path])
+        found = {file.path: file for path in paths for file in self._loaders.get(path, ())}
+        return [found[path] for path in sorted(found)]
+
+    def proof_of(self, finding: Finding) -> str:
+        """A change is proved only if every file that loads it is."""
+        proofs = {file.proof for file in self.files_of(finding)}
+        return "different" if "different" in proofs else "same" if proofs == {"same"} else "unproved"
+
+    @cached_property
+    def _loaders(self) -> dict[str, list[FileEvidence]]:
+        found: dict[str, list[FileEvidence]] = {}
+        for file in self.files:
+            for path in {file.path, *file.loads}:
+                found.setdefault(path, []).append(file)
+        return found

@@ -1,0 +1,206 @@
+"""Proof and timing on a terminal. However many files there are, what needs attention is shown and the rest is summed."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from dagfix.evidence.results import Conditions, Evidence, FileEvidence, Measurement, Parse, Totals
+from dagfix.report.figures import by_gain, change_in_words, cpu_per_day, duration, interval, limits, why_untimed
+from dagfix.report.text import counted, say, some, visible
+
+_ROWS = 15
+_MEASURED_ROWS = 40
+_SHOWN = 5
+_STYLES = {"faster": "green", "slower": "bold red"}
+_ALL = "--report FILE lists them all"
+
+
+def print_evidence(console: Console, evidence: Evidence) -> None:
+    """For `apply` and `compare`."""
+    print_proof(console, evidence)
+    print_timing(console, evidence)
+
+
+def print_proof(console: Console, evidence: Evidence) -> None:
+    say(console)
+    version = evidence.conditions.airflow_version
+    same = [file for file in evidence.files if file.proof == "same"]
+    if not evidence.verified:
+        say(console, "Not proved: the DAGs were not compared, because of --no-verify.", "bold yellow")
+    elif evidence.files:
+        intended = sum(difference.intended for file in same for difference in file.differences)
+        line = f"Proof on Airflow {version}: {len(same):,} of {counted(len(evidence.files), 'file')} give the same DAGs"
+        line += f", apart from {counted(intended, 'intended difference')}." if intended else "."
+        say(console, line, "bold green" if len(same) == len(evidence.files) else "bold")
+    differences = [
+        f"{file.path}: {difference}"
+        for file in evidence.different
+        for difference in file.differences
+        if not difference.intended
+    ]
+    _print_list(console, f"Different: {counted(len(evidence.different), 'file')}", differences, "bold red", 20)
+    rejected = [f"{found.finding.codemod}: {found.finding.message}; {found.reason}" for found in evidence.rejected]
+    _print_list(
+        console, f"Rejected by the proof, and not made: {counted(len(rejected), 'change')}", rejected, "bold red"
+    )
+    parses = [(file.path, parse) for file in evidence.files if (parse := file.after or file.before)]
+    _print_failures(console, parses)
+    unproved = [
+        f"{file.path}: {file.unproved_because}"
+        for file in evidence.files
+        if evidence.verified and file.proof == "unproved" and not (file.after and file.after.failure)
+    ]
+    _print_list(console, f"Not proved: {counted(len(unproved), 'file')}", unproved, "bold yellow")
+    unchecked = [f"{file.path}: {text}" for file in evidence.files for text in file.unchecked]
+    _print_list(console, "Not compared", unchecked, "bold yellow")
+    _print_conditions(console, evidence.conditions, parses)
+
+
+def print_timing(console: Console, evidence: Evidence) -> None:
+    total = evidence.total
+    say(console)
+    if total is None:
+        say(console, f"Not timed: {why_untimed(evidence).rstrip('.')}.", "bold")
+        return
+    timed = [file for file in by_gain(evidence.files) if file.verdict != "unmeasured"]
+    shown = timed if len(timed) <= _ROWS + 1 else timed[:_ROWS]
+    table = _table("Parse time", "Before", "After", "Change", "Look-ups")
+    for file in shown:
+        _add_row(table, file.path, file.before_seconds, file.after_seconds, file.verdict, _lookups([file]))
+    if rest := timed[len(shown) :]:
+        before, after = (sum(file.before_seconds or 0 for file in rest), sum(file.after_seconds or 0 for file in rest))
+        table.add_row(
+            counted(len(rest), "more file"), duration(before), duration(after), "", _lookups(rest), style="dim"
+        )
+    table.add_section()
+    label = f"One pass over {counted(total.files, 'file')}"
+    _add_row(table, label, total.before_seconds, total.after_seconds, total.verdict, _lookups(timed), "bold")
+    table.add_row("Floor, if each were an empty DAG", "", duration(total.floor_seconds), style="dim")
+    console.print(table)
+    say(console)
+    _print_verdict(console, total)
+    cpu = cpu_per_day(evidence.conditions, total.before_cpu_seconds, total.after_cpu_seconds).replace("→", "->")
+    _print_cpu(console, evidence.conditions, cpu)
+
+
+def print_measurement(console: Console, measurement: Measurement) -> None:
+    """A pipe gets every row."""
+    timed = [file for file in measurement.files if file.seconds is not None]
+    shown = timed[:_MEASURED_ROWS] if console.is_terminal else timed
+    table = _table("Parse time", "Last run", "Now", "Change", "Cold", "Look-ups")
+    for file in shown:
+        change = "skipped" if file.skipped else change_in_words(file.previous_seconds, file.seconds, file.verdict)
+        table.add_row(
+            Text(visible(file.path)),
+            duration(file.previous_seconds),
+            duration(file.seconds),
+            Text(change, _STYLES.get(file.verdict, "dim")),
+            duration(file.parse.cold_seconds),
+            str(file.parse.variable_lookups + file.parse.connection_lookups or ""),
+        )
+    if rest := timed[len(shown) :]:
+        slower = sum(file.verdict == "slower" for file in rest)
+        seconds = duration(sum(file.seconds or 0 for file in rest))
+        table.add_row(counted(len(rest), "more file"), "", seconds, f"{slower:,} slower" if slower else "", style="dim")
+    table.add_section()
+    table.add_row(f"One pass over {counted(len(timed), 'file')}", "", duration(measurement.total_seconds), style="bold")
+    if measurement.floor:
+        floor = duration(measurement.floor.seconds * len(timed))
+        table.add_row("Floor, if each were empty", "", floor, style="dim")
+    say(console)
+    if timed:
+        console.print(table)
+        say(console)
+        _print_cpu(console, measurement.conditions, cpu_per_day(measurement.conditions, measurement.total_cpu_seconds))
+    else:
+        say(console, "Not timed: no file loads.", "bold")
+    costs = sorted(((cost, file) for file in timed for cost in file.parse.costs), key=lambda pair: -pair[0].seconds)
+    lines = [
+        f"{duration(cost.seconds):>7}  {cost.site or file.path}  {'import ' * (cost.kind == 'import')}{cost.label}"
+        for cost, file in costs
+        if cost.kind != "airflow"
+    ]
+    _print_list(console, "Where the time goes", lines, "bold")
+    parses = [(file.path, file.parse) for file in measurement.files]
+    _print_failures(console, parses)
+    _print_conditions(console, measurement.conditions, parses)
+
+
+def _table(title: str, *figures: str) -> Table:
+    table = Table(box=box.HORIZONTALS, show_edge=False, pad_edge=False, collapse_padding=True, border_style="dim")
+    table.add_column(title, overflow="fold")
+    for name in figures:
+        table.add_column(name, justify="right", no_wrap=True)
+    return table
+
+
+def _add_row(
+    table: Table, label: str, before: float | None, after: float | None, verdict: str, lookups: str, style: str = ""
+) -> None:
+    change = Text(change_in_words(before, after, verdict), _STYLES.get(verdict, "dim"))
+    table.add_row(Text(visible(label)), duration(before), duration(after), change, lookups, style=style)
+
+
+def _lookups(files: Sequence[FileEvidence]) -> str:
+    def count(parses: Iterable[Parse | None]) -> int:
+        return sum(parse.variable_lookups + parse.connection_lookups for parse in parses if parse)
+
+    before, after = count(file.before for file in files), count(file.after for file in files)
+    return f"{before:,} -> {after:,}" if before != after else f"{after:,}" if after else ""
+
+
+def _print_verdict(console: Console, total: Totals) -> None:
+    spread = f"(95% interval: {interval(total.change)})"
+    if total.verdict in _STYLES:
+        line = f"A parse pass is {duration(abs(total.after_seconds - total.before_seconds))} {total.verdict} {spread}."
+        say(console, line, f"bold {_STYLES[total.verdict]}")
+    else:
+        say(console, f"No measurable change in a parse pass {spread}.", "bold")
+
+
+def _print_cpu(console: Console, conditions: Conditions, figure: str) -> None:
+    say(console, f"DAG processor CPU a day: {figure}, at one pass every {conditions.parse_interval.seconds:g} s.")
+
+
+def _print_failures(console: Console, parses: Sequence[tuple[str, Parse]]) -> None:
+    groups = defaultdict(list)
+    for path, parse in parses:
+        if parse.failure:
+            groups[parse.failure.cause, parse.failure.cure].append(str(parse.failure.site or path))
+    if not groups:
+        return
+    say(console)
+    count = sum(map(len, groups.values()))
+    say(console, f"Does not load, so neither proved nor timed: {counted(count, 'file')}", "bold yellow")
+    ranked = sorted(groups.items(), key=lambda group: -len(group[1]))
+    width = len(f"{len(ranked[0][1]):,}")
+    for (cause, cure), places in ranked[:_SHOWN]:
+        say(console, cause, lead=f"  {len(places):>{width},}  ")
+        for line, style in ((cure, ""), (some(list(dict.fromkeys(places)), 1), "dim")):
+            if line:
+                say(console, line, style, lead=" " * (width + 4))
+    if rest := sum(len(places) for _, places in ranked[_SHOWN:]):
+        say(console, f"... and {rest:,} more; {_ALL}", "dim", lead="  ")
+
+
+def _print_conditions(console: Console, conditions: Conditions, parses: Sequence[tuple[str, Parse]]) -> None:
+    attempts = (f"{attempt.site or path}: {attempt.call}" for path, parse in parses for attempt in parse.network)
+    _print_list(console, "Reaches for the network while it is parsed", list(dict.fromkeys(attempts)), "bold yellow")
+    if sentences := limits(conditions):
+        say(console)
+        for sentence in sentences:
+            say(console, sentence, "dim")
+
+
+def _print_list(console: Console, title: str, lines: Sequence[str], style: str, limit: int = _SHOWN) -> None:
+    if lines:
+        say(console)
+        say(console, title, style)
+        for line in lines[:limit]:
+            say(console, line, lead="  ")
+        if len(lines) > limit:
+            say(console, f"... and {len(lines) - limit:,} more; {_ALL}", "dim", lead="  ")
