@@ -37,7 +37,8 @@ def read_method(function: Function, flow: ValueFlow) -> Method:
     changed = list(_changed(nodes))
     changed_attributes = _attributes_behind(changed, nodes, self)
     uses = set(_reads(function.body, self, set())) | changed_attributes | own_calls
-    if _hands_on(calls, self) or UNKNOWN in inspects:
+    is_aliased = any(isinstance(node, ast.Assign) and is_name(node.value, self) for node in nodes)
+    if is_aliased or _hands_on(calls, self) or UNKNOWN in inspects:
         uses.add(UNKNOWN)
         inspects.add(UNKNOWN)
     writes = {name for name in changed_attributes if not _HANDLE.search(name)} | _assigned_state(nodes, self)
