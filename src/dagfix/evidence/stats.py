@@ -1,0 +1,53 @@
+"""Intervals and verdicts from a few noisy samples."""
+
+import math
+from collections.abc import Iterable, Sequence
+from statistics import fmean, variance
+
+from dagfix.evidence.results import Estimate, Verdict
+
+# Student's t for a two-sided 95% interval, by degrees of freedom from 1.
+_T = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.20, 2.18, 2.16, 2.14, 2.13, 2.12, 2.11, 2.10, 2.09)
+_SMALLEST_SECONDS = 0.003
+
+
+def estimate(samples: Sequence[float]) -> Estimate:
+    """The mean with a fifth cut from each end, so that one disturbed sample in five does not count."""
+    ordered, cut = sorted(samples), len(samples) // 5
+    kept = ordered[cut : len(ordered) - cut]
+    middle, reach = fmean(kept), 0.0
+    if len(kept) > 1:
+        winsorized = [kept[0]] * cut + kept + [kept[-1]] * cut
+        error = math.sqrt(variance(winsorized) * (len(ordered) - 1) / (len(kept) * (len(kept) - 1)))
+        reach = _T[min(len(kept) - 2, len(_T) - 1)] * error
+    return Estimate(middle, middle - reach, middle + reach, len(samples))
+
+
+def duration(samples: Sequence[float]) -> Estimate:
+    found = estimate(samples)
+    return Estimate(found.seconds, max(found.low, 0), found.high, found.samples)
+
+
+def total(parts: Iterable[Estimate]) -> Estimate:
+    """Of independent estimates."""
+    listed = list(parts)
+    middle = sum(part.seconds for part in listed)
+    reach = math.hypot(*(part.high - part.seconds for part in listed))
+    return Estimate(middle, middle - reach, middle + reach, sum(part.samples for part in listed))
+
+
+def difference(old: Sequence[float], new: Sequence[float]) -> Estimate:
+    """Of samples that are not paired."""
+    return total([estimate(new), estimate([-sample for sample in old])])
+
+
+def verdict(change: Estimate, base: float, margin: float) -> Verdict:
+    """Faster or slower only if the whole interval is further from zero than `margin`, a share of `base`."""
+    least = max(base * margin, _SMALLEST_SECONDS)
+    return "faster" if change.high < -least else "slower" if change.low > least else "same"
+
+
+def is_unclear(change: Estimate, base: float, margin: float) -> bool:
+    """It looks like a change worth knowing of, and the interval does not show one yet."""
+    worth_knowing = max(base * (margin + 0.06), 3 * _SMALLEST_SECONDS)
+    return verdict(change, base, margin) == "same" and abs(change.seconds) > worth_knowing

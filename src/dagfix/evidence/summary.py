@@ -1,0 +1,100 @@
+"""Times both sides of the judged files, and puts the evidence together."""
+
+from collections.abc import Mapping, Sequence
+
+from dagfix.evidence import stats
+from dagfix.evidence.loads import Load
+from dagfix.evidence.options import Progress
+from dagfix.evidence.prover import Judgement
+from dagfix.evidence.results import Estimate, Evidence, FileEvidence, Rejection, Totals, Verdict
+from dagfix.evidence.sandbox import Sandbox
+from dagfix.evidence.scratch import Side
+from dagfix.evidence.timing import Samples, Timer
+
+_MARGIN = 0.02
+
+
+def gather_evidence(
+    sandbox: Sandbox, judgements: Mapping[str, Judgement], progress: Progress, rejected: Sequence[Rejection] = ()
+) -> Evidence:
+    timer = Timer(sandbox, progress)
+    touched = {path for path, each in judgements.items() if any(map(sandbox.scratch.differs, {path, *each.files}))}
+    loadable = {path: list(_loads(each)) for path, each in judgements.items() if not _failed(each)}
+    if sandbox.options.measure and loadable:
+        timer.run(loadable, lambda sides, _: stats.is_unclear(*_change(sides), _MARGIN))
+        timer.run_cold(touched.__contains__)
+    files = [
+        _file(path, judgements[path], timer, path in touched, sandbox.options.measure) for path in sorted(judgements)
+    ]
+    floor = stats.duration(timer.floor.seconds) if timer.floor.seconds else None
+    return Evidence(
+        sandbox.conditions(),
+        tuple(files),
+        _totals(files, floor) if floor else None,
+        floor,
+        tuple(migration for path in sorted(judgements) for migration in judgements[path].comparison.migrations),
+        tuple(rejected),
+        sandbox.options.verify,
+        sandbox.options.measure,
+    )
+
+
+def _loads(judgement: Judgement) -> dict[Side, Load]:
+    sides: dict[Side, Load | None] = {"before": judgement.before, "after": judgement.after}
+    return {side: load for side, load in sides.items() if load}
+
+
+def _failed(judgement: Judgement) -> bool:
+    return any(load.failure for load in _loads(judgement).values())
+
+
+def _change(sides: dict[Side, Samples]) -> tuple[Estimate, float]:
+    """After minus before, and the time before. A side on which the file is not parsed takes no time."""
+    nothing = Samples([0.0] * len(next(iter(sides.values())).seconds))
+    before, after = sides.get("before", nothing).seconds, sides.get("after", nothing).seconds
+    return stats.estimate([new - old for old, new in zip(before, after, strict=True)]), stats.estimate(before).seconds
+
+
+def _file(path: str, judgement: Judgement, timer: Timer, touched: bool, measured: bool) -> FileEvidence:
+    parses = {side: timer.parse(side, path, load) for side, load in _loads(judgement).items()}
+    change, unmeasured_because = None, ""
+    verdict: Verdict = "unmeasured"
+    if path in timer.samples:
+        change, base = _change(timer.samples[path])
+        verdict = stats.verdict(change, base, _MARGIN)
+    elif _failed(judgement):
+        unmeasured_because = "it does not load"
+    else:
+        unmeasured_because = "it loads only some of the time" if measured else "timing was off (--no-measure)"
+    return FileEvidence(
+        path,
+        parses.get("before"),
+        parses.get("after"),
+        verdict,
+        change,
+        judgement.proof,
+        tuple(judgement.comparison.differences),
+        touched or len(parses) == 1,
+        tuple(sorted({path, *judgement.files})),
+        judgement.unproved_because if judgement.proof == "unproved" else "",
+        unmeasured_because,
+        tuple(judgement.comparison.unchecked),
+    )
+
+
+def _totals(files: Sequence[FileEvidence], floor: Estimate) -> Totals | None:
+    timed = [file for file in files if file.change]
+    if not timed:
+        return None
+    before = sum(file.before_seconds or 0 for file in timed)
+    change = stats.total(file.change for file in timed if file.change)
+    return Totals(
+        len(timed),
+        before,
+        sum(file.after_seconds or 0 for file in timed),
+        floor.seconds * sum(file.after is not None for file in timed),
+        change,
+        stats.verdict(change, before, _MARGIN),
+        sum(file.before.cpu_seconds or 0 for file in timed if file.before),
+        sum(file.after.cpu_seconds or 0 for file in timed if file.after),
+    )

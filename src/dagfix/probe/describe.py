@@ -1,0 +1,120 @@
+"""Describes loaded DAGs as plain data, for comparison with another load."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from . import scratch
+from .airflow_api import subdag_of
+from .encode import Encoder, attributes
+from .forks import Message
+from .names import Reach
+from .render import Renderer, Unrendered, stand_in_for_xcoms, values_of
+
+# Where a task stands is described separately. The rest is Airflow's bookkeeping.
+_TASK_STRUCTURE = {
+    *("task_id", "label", "dag", "task_group", "upstream_task_ids", "downstream_task_ids", "subdag"),
+    *("log", "logger_name", "partial_kwargs", "expand_input", "op_kwargs_expand_input", "default_args", "deps"),
+}
+# `default_args` is compared where it takes effect, as rendered.
+_DAG_STRUCTURE = {
+    *("dag_id", "task_dict", "task_group", "task_count", "default_args", "edge_info", "partial", "safe_dag_id"),
+    *("log", "logger_name", "last_loaded", "fileloc", "relative_fileloc", "full_filepath", "parent_dag"),
+}
+
+
+def facts(dag: Any) -> Message:
+    ended = dag.end_date and dag.end_date.timestamp() < time.time()
+    return {
+        "dag_id": dag.dag_id,
+        "tasks": len(dag.tasks),
+        "paused_on_creation": dag.is_paused_upon_creation is True,
+        "ended": dag.end_date.strftime("%Y-%m-%d") if ended else None,
+    }
+
+
+def describe(dags: list[Any]) -> Message:
+    stand_in_for_xcoms()
+    reach = Reach()
+    return {dag.dag_id: _dag(dag, reach) for dag in dags}
+
+
+def _dag(dag: Any, reach: Reach) -> Message:
+    encoder, renderer = Encoder(), Renderer(dag)
+    fields = {name: encoder.encode(value) for name, value in _settings(dag, _DAG_STRUCTURE).items()}
+    tasks = {task.task_id: _task(task, renderer, reach) for task in dag.tasks}
+    return {"dag_id": dag.dag_id, "fields": fields, "tasks": tasks, **reach.of(encoder.code)}
+
+
+def _settings(owner: Any, structure: set[str]) -> dict[str, Any]:
+    named = {name.lstrip("_"): value for name, value in sorted(attributes(owner).items()) if "__" not in name}
+    return {name: value for name, value in named.items() if name not in structure}
+
+
+def _task(task: Any, renderer: Renderer, reach: Reach) -> Message:
+    encoder = Encoder()
+    encoder.code.append(type(task))
+    values, templated = _arguments(task)
+    rendered = {name: renderer.render(task, name, values[name]) for name in templated}
+    params = {f"params[{key!r}]": value for key, value in values_of(values.pop("params", None)).items()}
+    fields = {name: encoder.encode(value) for name, value in {**values, **params, **rendered}.items()}
+    operator_class = getattr(task, "operator_class", type(task))
+    groups = _groups_around(task)
+    subdag = subdag_of(task)
+    return {
+        "operator": task.task_type,
+        "sensor": any(kind.__name__ == "BaseSensorOperator" for kind in getattr(operator_class, "__mro__", ())),
+        "fields": fields,
+        "unrendered": [name for name, value in rendered.items() if isinstance(value, Unrendered)],
+        "upstream": sorted(task.upstream_task_ids),
+        "group": groups[-1].group_id if groups else None,
+        "labels": [*(group.label for group in groups), _own_id(task, groups)],
+        "dates": [date and date.timestamp() for date in (task.start_date, task.end_date)],
+        "subdag": subdag and _dag(subdag, reach),
+        **reach.of(encoder.code),
+    }
+
+
+def _arguments(task: Any) -> tuple[dict[str, Any], list[str]]:
+    """What the task holds, and the names of those that Airflow renders."""
+    values = _settings(task, _TASK_STRUCTURE)
+    templated = [name for name in task.template_fields if isinstance(name, str)]
+    if hasattr(task, "partial_kwargs"):
+        values.update({name: value for name, value in task.partial_kwargs.items() if name not in _TASK_STRUCTURE})
+        templated = [name for name in templated if name in values]
+        for attribute in ("expand_input", "op_kwargs_expand_input"):
+            expanded = getattr(getattr(task, attribute, None), "value", {})
+            for name, value in expanded.items() if isinstance(expanded, dict) else [("kwargs", expanded)]:
+                values[f"expand({name})"] = value
+                if attribute.startswith("op_kwargs") or name in ("kwargs", *task.template_fields):
+                    templated.append(f"expand({name})")
+        return values, templated
+    templated = [name for name in templated if hasattr(task, name)]
+    raw = {name: getattr(task, name) for name in templated}
+    if not any(scratch.relative(getattr(_code_of(kind), "co_filename", "<")) for kind in type(task).__mro__):
+        # Airflow's own operators keep private copies of templates, to render them again.
+        copies = {id(value) for value in raw.values() if value and isinstance(value, (str, list, dict))}
+        private = {name.lstrip("_") for name in attributes(task) if name.startswith("_")}
+        values = {name: value for name, value in values.items() if not (name in private and id(value) in copies)}
+    values = {name: value for name, value in values.items() if f"_{name}" not in raw}
+    return {**values, **raw}, templated
+
+
+def _code_of(kind: type) -> Any:
+    function = vars(kind).get("__init__")
+    return getattr(getattr(function, "__wrapped__", function), "__code__", None)
+
+
+def _groups_around(task: Any) -> list[Any]:
+    groups: list[Any] = []
+    group = getattr(task, "task_group", None)
+    while group is not None and group.group_id is not None:
+        groups.insert(0, group)
+        group = getattr(group, "parent_group", None) or getattr(group, "_parent_group", None)
+    return groups
+
+
+def _own_id(task: Any, groups: list[Any]) -> str:
+    prefix = f"{groups[-1].group_id}." if groups else ""
+    return str(task.task_id[len(prefix) :] if task.task_id.startswith(prefix) else task.task_id)

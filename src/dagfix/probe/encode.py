@@ -1,0 +1,124 @@
+"""Writes any value as text that is equal for two values if they are, in type too, whichever process holds them."""
+
+from __future__ import annotations
+
+import datetime
+import decimal
+import enum
+import functools
+import inspect
+import logging
+import pathlib
+import re
+import types
+from collections.abc import Mapping
+from typing import Any
+
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+_SELF_DESCRIBING = (
+    type(None),
+    int,
+    float,
+    bytes,
+    range,
+    datetime.date,
+    datetime.time,
+    datetime.timedelta,
+    datetime.tzinfo,
+    decimal.Decimal,
+    enum.Enum,
+    pathlib.PurePath,
+    re.Pattern,
+    logging.Logger,
+)
+_MAX_OBJECT_DEPTH = 5
+
+
+def task_reference(dag_id: object, task_id: object) -> str:
+    """The proof finds these, to follow a task that a migration has renamed."""
+    return f"<task {dag_id}.{task_id}>"
+
+
+def attributes(value: Any) -> dict[str, Any]:
+    declared = [vars(kind).get("__slots__", ()) for kind in type(value).__mro__]
+    slots = [name for names in declared for name in ([names] if isinstance(names, str) else names)]
+    found = dict(getattr(value, "__dict__", {}))
+    for name in slots:
+        try:
+            found[name] = object.__getattribute__(value, name)
+        except AttributeError:
+            continue
+    return {name: item for name, item in found.items() if not str(name).startswith("__")}
+
+
+def is_plain(value: Any, depth: int = 0) -> bool:
+    """Data, as opposed to behaviour."""
+    if type(value) in (list, tuple, set, frozenset, dict):
+        items = value.values() if isinstance(value, dict) else value
+        return depth < 10 and all(is_plain(item, depth + 1) for item in items)
+    return issubclass(type(value), (str, *_SELF_DESCRIBING))
+
+
+class Encoder:
+    def __init__(self) -> None:
+        self.code: list[Any] = []
+        """The functions and classes met on the way."""
+        self._open: set[int] = set()
+
+    def encode(self, value: Any, depth: int = 0) -> str:
+        kind = type(value)
+        if issubclass(kind, str):
+            # Airflow takes "all_done" and TriggerRule.ALL_DONE alike.
+            return str.__repr__(value)
+        if issubclass(kind, _SELF_DESCRIBING):
+            return _ADDRESS.sub("", repr(value))
+        if id(value) in self._open:
+            return "..."
+        self._open.add(id(value))
+        try:
+            return self._container(value, depth) or self._named(value, depth) or self._object(value, depth)
+        except Exception:
+            return f"<{kind.__name__}>"
+        finally:
+            self._open.discard(id(value))
+
+    def _container(self, value: Any, depth: int) -> str | None:
+        kind = type(value)
+        name = "" if kind in (list, dict) else kind.__name__
+        if issubclass(kind, (list, tuple)):
+            return f"{name}[{', '.join(self.encode(item, depth) for item in value)}]"
+        if issubclass(kind, (set, frozenset)):
+            return f"{name}{{{', '.join(sorted(self.encode(item, depth) for item in value))}}}"
+        if issubclass(kind, dict):
+            pairs = (f"{self.encode(key, depth)}: {self.encode(item, depth)}" for key, item in dict.items(value))
+            return f"{name}{{{', '.join(sorted(pairs))}}}"
+        return None
+
+    def _named(self, value: Any, depth: int) -> str | None:
+        """What is compared by name, since it is compared in its own right or cannot be."""
+        kind = type(value)
+        ancestors = {base.__name__ for base in kind.__mro__ if str(base.__module__).startswith("airflow.")}
+        if ancestors & {"BaseOperator", "MappedOperator"}:
+            return task_reference(value.dag_id, value.task_id)
+        if ancestors & {"DAG", "TaskGroup"}:
+            return "<DAG>" if "DAG" in ancestors else "<TaskGroup>"
+        if "ParamsDict" in ancestors and isinstance(value, Mapping):
+            return self.encode(next(item for item in attributes(value).values() if isinstance(item, dict)), depth)
+        if kind is functools.partial:
+            return f"partial({self.encode([value.func, value.args, value.keywords], depth)})"
+        if kind is types.MethodType:
+            return f"{self.encode(value.__self__, depth)}.{self.encode(value.__func__, depth)}"
+        if issubclass(kind, (type, types.ModuleType)) or inspect.isroutine(value):
+            self.code.append(value)
+            return f"<{value.__name__}>"
+        return None
+
+    def _object(self, value: Any, depth: int) -> str:
+        self.code.append(type(value))
+        fields = attributes(value)
+        if not fields:
+            return _ADDRESS.sub("", repr(value))
+        if depth >= _MAX_OBJECT_DEPTH:
+            return f"<{type(value).__name__}>"
+        inner = ", ".join(f"{name}={self.encode(fields[name], depth + 1)}" for name in sorted(fields, key=str))
+        return f"{type(value).__name__}({inner})"

@@ -1,0 +1,121 @@
+"""Child processes that speak lines of JSON, and that nothing outlives."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import json
+import os
+import select
+import signal
+import time
+from typing import Any, Callable, Dict
+
+Message = Dict[str, Any]
+_POLL_SECONDS = 0.1
+
+
+class Channel:
+    def __init__(self, incoming: int, outgoing: int) -> None:
+        self.incoming, self.outgoing = incoming, outgoing
+        self._buffer = b""
+        self._owner = os.getpid()
+
+    def send(self, message: Message) -> None:
+        self.send_line(json.dumps(message).encode())
+
+    def send_line(self, line: bytes) -> None:
+        if os.getpid() != self._owner:  # a DAG file has forked, and its copy has run on to here
+            os._exit(0)
+        data = memoryview(line + b"\n")
+        while data:
+            data = data[os.write(self.outgoing, data) :]
+
+    def receive_line(self, give_up: Callable[[], bool] = lambda: False) -> bytes | None:
+        """None at the end of the input, or once `give_up` says so."""
+        while b"\n" not in self._buffer:
+            if select.select([self.incoming], [], [], _POLL_SECONDS)[0]:
+                data = os.read(self.incoming, 1 << 20)
+                if not data:
+                    return None
+                self._buffer += data
+            elif give_up() and not select.select([self.incoming], [], [], 0)[0]:
+                return None
+        line, _, self._buffer = self._buffer.partition(b"\n")
+        return line
+
+    def close(self) -> None:
+        os.close(self.incoming)
+        os.close(self.outgoing)
+
+
+class Fork:
+    """Runs `work` in a new process group. `upstream` is this process's own channel, which the child cannot use."""
+
+    def __init__(self, work: Callable[[Channel], None], upstream: Channel) -> None:
+        (from_child, to_parent), (from_parent, to_child) = os.pipe(), os.pipe()
+        self._upstream = upstream
+        self.status: int | None = None
+        self.pid = os.fork()
+        if self.pid == 0:
+            try:
+                os.setpgid(0, 0)
+                upstream.close()
+                Channel(from_child, to_child).close()
+                work(Channel(from_parent, to_parent))
+            finally:
+                os._exit(0)
+        Channel(from_parent, to_parent).close()
+        self.channel = Channel(from_child, to_child)
+
+    def receive_line(self, deadline: float) -> bytes | None:
+        """None if the child has ended or the deadline has passed."""
+
+        def give_up() -> bool:
+            # Nothing is sent while an answer is due, so input can only mean that the asker has gone.
+            if select.select([self._upstream.incoming], [], [], 0)[0]:
+                raise SystemExit
+            return self._has_ended() or time.monotonic() > deadline
+
+        return self.channel.receive_line(give_up)
+
+    def signal(self, number: int) -> None:
+        if not self._has_ended():
+            os.kill(self.pid, number)
+
+    def end(self) -> None:
+        with contextlib.suppress(OSError):
+            os.killpg(self.pid, signal.SIGKILL)
+        self.signal(signal.SIGKILL)
+        if self.status is None:
+            self.status = os.waitpid(self.pid, 0)[1]
+        self.channel.close()
+
+    def _has_ended(self) -> bool:
+        if self.status is None:
+            pid, status = os.waitpid(self.pid, os.WNOHANG)
+            self.status = status if pid else None
+        return self.status is not None
+
+
+def end_children() -> None:
+    """Ends this process's children. If it adopts orphans, that comes to all of its descendants."""
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            if os.waitpid(-1, os.WNOHANG)[0]:
+                continue
+            children = _children()
+            if not children:
+                return
+            for pid in children:
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, 0)
+
+
+def _children() -> list[int]:
+    children = []
+    for path in glob.glob("/proc/[0-9]*/stat"):
+        with contextlib.suppress(OSError, IndexError), open(path, "rb") as stat:
+            if int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid():
+                children.append(int(path.split("/")[2]))
+    return children

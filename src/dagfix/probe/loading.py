@@ -1,0 +1,97 @@
+"""Loads one file, and says what it used and why it failed."""
+
+from __future__ import annotations
+
+import os
+import sys
+import traceback
+from typing import Any
+
+from . import airflow_api, clock, lookups, placeholders, scratch
+from .describe import describe, facts
+from .forks import Channel, Message
+from .names import check_names
+
+_NETWORK_EVENTS = {"socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto", "socket.sendmsg"}
+
+
+def load(request: Message, channel: Channel) -> None:
+    """Answers in stages, so that what is known is not lost if a later stage hangs."""
+    clock.freeze(request["now"])
+    watch = _Watch(channel)
+    bag, failure = _parse(request["file"])
+    watch.for_network = False
+    dags = [] if failure else airflow_api.top_level_dags(bag)
+    loaded = {
+        "failure": failure,
+        "asked": lookups.asked,
+        "placeholders": list(dict.fromkeys(reversed(placeholders.made))),
+        "unset": lookups.unset,
+        "dags": [facts(dag) for dag in dags],
+    }
+    channel.send({"loaded": loaded, "files": watch.files()})
+    if request["describe"] and not failure:
+        channel.send({"description": describe(dags), "all_asked": lookups.asked, "files": watch.files()})
+        channel.send({"names": check_names(request["known_imports"]), "files": watch.files()})
+
+
+class _Watch:
+    """Hears of every file opened and every attempt on the network."""
+
+    def __init__(self, channel: Channel) -> None:
+        self.for_network = True
+        self._channel = channel
+        self._opened: set[str] = set()
+        self._attempts: dict[scratch.Site, str] = {}
+        sys.addaudithook(self._hear)
+
+    def files(self) -> list[str]:
+        opened = {scratch.relative(path) for path in list(self._opened) if os.path.isfile(path)}
+        return sorted({path for path in opened if path and "__pycache__" not in path} | {*scratch.loaded_modules()})
+
+    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and isinstance(arguments[0], (str, os.PathLike)):
+            self._opened.add(os.path.abspath(os.fsdecode(arguments[0])))
+        elif event in _NETWORK_EVENTS and self.for_network and arguments[0] != os.uname().nodename:
+            site = scratch.site_of(sys._getframe())
+            if site and site not in self._attempts:
+                self._attempts[site] = event
+                self._channel.send({"network": [[call, site] for site, call in self._attempts.items()]})
+
+
+def _parse(file: str) -> tuple[Any, Message | None]:
+    caught: list[Any] = []
+    format_exc = traceback.format_exc
+
+    def keep_exception(*args: Any, **kwargs: Any) -> str:
+        caught.append(sys.exc_info()[1])
+        return format_exc(*args, **kwargs)
+
+    traceback.format_exc = keep_exception  # a DagBag keeps only the text
+    try:
+        bag = airflow_api.load(file)
+        if not bag.import_errors:
+            airflow_api.serialize(file, bag)
+            return bag, None
+    except BaseException as error:
+        return None, _failure(error)
+    text = str(next(iter(bag.import_errors.values())))
+    if caught and text.startswith("Traceback"):
+        return None, _failure(caught[-1])
+    kind, _, message = text.partition(": ")
+    return None, {"kinds": [kind], "message": message} if kind.isidentifier() else {"kinds": ["Error"], "message": text}
+
+
+def _failure(error: BaseException) -> Message:
+    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    message = str(error)
+    if isinstance(error, SyntaxError) and error.filename:
+        frames.append((error.filename, error.lineno or 1))
+        message = error.msg
+    sites = [(scratch.relative(path), line) for path, line in frames if scratch.relative(path)]
+    return {
+        "kinds": [kind.__name__ for kind in type(error).__mro__],
+        "message": message,
+        "site": sites[-1] if sites else None,
+        "module": error.name if isinstance(error, ImportError) else None,
+    }

@@ -1,0 +1,238 @@
+"""Checks, without running them, that functions will find what they use."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import contextlib
+import dis
+import functools
+import hashlib
+import importlib
+import importlib.util
+import marshal
+import os
+import sys
+import tempfile
+import types
+from typing import Any, Iterator, Tuple
+
+from . import scratch
+from .encode import Encoder, is_plain
+from .forks import Message
+
+Chain = Tuple[str, ...]
+"""A global name and the attributes read from it."""
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_MISSING = object()
+
+
+@functools.lru_cache(maxsize=None)
+def _globals_used(code: types.CodeType) -> tuple[dict[Chain, int], set[str]]:
+    """What this code and the code inside it read, each with a line, and the globals that they assign."""
+    chains: dict[Chain, int] = {}
+    assigned = set()
+    chain: Chain = ()
+    line = code.co_firstlineno
+    lines = dict(dis.findlinestarts(code))
+    for step in dis.get_instructions(code):
+        if chain and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            chain += (step.argval,)
+        elif step.opname != "EXTENDED_ARG":
+            if chain:
+                chains.setdefault(chain, line)
+            line = lines.get(step.offset) or line
+            chain = (step.argval,) if step.opname == "LOAD_GLOBAL" else ()
+            if step.opname == "STORE_GLOBAL":
+                assigned.add(step.argval)
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            inner_chains, inner_assigned = _globals_used(constant)
+            chains, assigned = {**inner_chains, **chains}, assigned | inner_assigned
+    return chains, assigned
+
+
+def _follow(chain: Chain, namespace: dict[str, Any]) -> tuple[str, Any]:
+    """The dotted name as far as it leads through modules, and its value. Nothing is imported on the way."""
+    value = namespace.get(chain[0], vars(builtins).get(chain[0], _MISSING))
+    length = 1
+    while length < len(chain) and type(value) is types.ModuleType and "__getattr__" not in vars(value):
+        value = vars(value).get(chain[length], getattr(types.ModuleType, chain[length], _MISSING))
+        length += 1
+    return ".".join(chain[:length]), value
+
+
+class Reach:
+    """The project's functions that a task can call, and the plain values that they read from outside."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[Any, Message]] = {}
+
+    def of(self, starts: list[Any]) -> Message:
+        found: Message = {"reads": {}, "code": {}}
+        for start in starts:
+            if id(start) not in self._known:
+                self._known[id(start)] = start, self._walk(start)
+            for part in found:
+                found[part].update(self._known[id(start)][1][part])
+        return found
+
+    def _walk(self, start: Any) -> Message:
+        reads, code = {}, {}
+        pending, seen = [start], set()
+        while pending:
+            item = pending.pop()
+            if id(item) in seen:
+                continue
+            seen.add(id(item))
+            pending += _parts_of(item)
+            if type(item) is types.FunctionType and scratch.relative(item.__code__.co_filename):
+                code[item.__code__.co_name] = _fingerprint(item.__code__)
+                for name, value in _read_by(item):
+                    if is_plain(value):
+                        reads[f"{name} in {item.__code__.co_name}()"] = Encoder().encode(value)
+                    else:
+                        pending.append(value)
+        return {"reads": reads, "code": code}
+
+
+def _parts_of(item: Any) -> list[Any]:
+    kind = type(item)
+    if issubclass(kind, type):
+        own = [base for base in item.__mro__ if scratch.file_of(sys.modules.get(base.__module__))]
+        # A constructor has had its effect by now, and may pass a template on.
+        return [member for base in own for name, member in vars(base).items() if name != "__init__"]
+    if kind in (staticmethod, classmethod, types.MethodType):
+        return [item.__func__]
+    if kind in (property, functools.partial):
+        return [item.fget if kind is property else item.func]
+    if kind is types.FunctionType or kind.__name__ == "_lru_cache_wrapper":
+        return [getattr(item, "__wrapped__", None)]
+    return [kind] if scratch.file_of(sys.modules.get(kind.__module__)) else []
+
+
+def _read_by(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
+    code = function.__code__
+    for chain in _globals_used(code)[0]:
+        yield _follow(chain, function.__globals__)
+    for name, cell in zip(code.co_freevars, function.__closure__ or ()):
+        with contextlib.suppress(ValueError):
+            yield name, cell.cell_contents
+    defaults = zip(reversed(code.co_varnames[: code.co_argcount]), reversed(function.__defaults__ or ()))
+    for name, value in (*defaults, *(function.__kwdefaults__ or {}).items()):
+        yield f"the default of {name}", value
+
+
+def _fingerprint(code: types.CodeType) -> str:
+    constants = [_fingerprint(c) if isinstance(c, types.CodeType) else Encoder().encode(c) for c in code.co_consts]
+    return hashlib.sha256(repr((code.co_code, code.co_names, constants)).encode()).hexdigest()[:16]
+
+
+def check_names(known_imports: dict[str, bool]) -> Message:
+    """What does not resolve in any of the project's modules that a task could load. Those are imported.
+
+    Other packages are imported only if `known_imports` does not say already whether that works.
+    """
+    unresolved: list[tuple[str, int, str]] = []
+    outside = []
+    checked: set[str] = set()
+    while modules := {path: module for path, module in scratch.loaded_modules().items() if path not in checked}:
+        checked.update(modules)
+        scans = {path: _scan(str(module.__file__)) for path, module in modules.items()}
+        for path, (chains, _, early) in scans.items():
+            followed = ((line, *_follow(chain, vars(modules[path]))) for chain, line in chains.items())
+            unresolved += [(path, line, name) for line, name, value in followed if value is _MISSING]
+            unresolved += [(path, line, name) for name, line in early]
+        for path, (_, imports, _) in scans.items():
+            for line, source, name in imports:
+                statement = f"from {source} import {name}" if name else f"import {source}"
+                if not _is_local(source):
+                    outside.append((path, line, statement, source, name))
+                elif not _imports(source, name, modules[path].__package__):
+                    unresolved.append((path, line, statement))
+    for path, line, statement, source, name in outside:
+        if statement not in known_imports:
+            known_imports[statement] = _imports(source, name, None)
+        if not known_imports[statement]:
+            unresolved.append((path, line, statement))
+    return {"unresolved": unresolved, "imports": known_imports}
+
+
+def _imports(source: str, name: str, package: str | None) -> bool:
+    try:
+        module = importlib.import_module(source, package)
+        return not name or hasattr(__import__(module.__name__, fromlist=[name]), name)
+    except BaseException:
+        return False
+
+
+def _is_local(source: str) -> bool:
+    """Also if in doubt, since the answer for a local module must not be kept."""
+    try:
+        spec = importlib.util.find_spec(source.partition(".")[0])
+    except (ImportError, ValueError):
+        return True
+    places = [spec.origin or "<", *(spec.submodule_search_locations or ())] if spec else []
+    return not spec or any(map(scratch.relative, places))
+
+
+def _scan(path: str) -> Any:
+    """Kept on disk, since most DAG files load the same modules and each has a process of its own."""
+    try:
+        with open(path, "rb") as file:
+            source = file.read()
+        kept = os.path.join(tempfile.gettempdir(), hashlib.sha256(source).hexdigest())
+        with contextlib.suppress(OSError, EOFError), open(kept, "rb") as file:
+            return marshal.load(file)
+        code, tree = compile(source, path, "exec", dont_inherit=True), ast.parse(source)
+    except (OSError, ValueError, SyntaxError):  # inside a zip file, or compiled
+        return {}, [], []
+    chains, assigned = _globals_used(code)
+    functions = [node for node in ast.walk(tree) if isinstance(node, _FUNCTIONS)]
+    result = (
+        {chain: line for chain, line in chains.items() if chain[0] not in assigned},
+        sorted({found for function in functions for found in _imports_in(function)}),
+        [found for function in functions for found in _used_before_import(function)],
+    )
+    with open(kept, "wb") as file:
+        marshal.dump(result, file)
+    return result
+
+
+def _imports_in(node: ast.AST) -> Iterator[tuple[int, str, str]]:
+    """Line, module and name. An import in a `try` with a handler is allowed to fail."""
+    if isinstance(node, ast.Import):
+        yield from ((node.lineno, alias.name, "") for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        yield from ((node.lineno, "." * node.level + (node.module or ""), alias.name) for alias in node.names)
+    guarded = node.body if isinstance(node, ast.Try) and any(map(_catches_import_error, node.handlers)) else []
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr) and child not in guarded:
+            yield from _imports_in(child)
+
+
+def _catches_import_error(handler: ast.ExceptHandler) -> bool:
+    names = {getattr(node, "id", "") for node in ast.walk(handler.type)} if handler.type else set()
+    return bool(names & {"ImportError", "ModuleNotFoundError"})
+
+
+def _used_before_import(function: ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[tuple[str, int]]:
+    """An import makes its name local to the whole function, so an earlier use no longer finds the global."""
+    bound = {argument.arg: 0 for argument in ast.walk(function.args) if isinstance(argument, ast.arg)}
+    imported, reads = set(), []
+    pending: list[ast.AST] = list(function.body)
+    for node in pending:
+        if isinstance(node, (ast.Import, ast.ImportFrom)):
+            for name in (alias.asname or alias.name.partition(".")[0] for alias in node.names):
+                imported.add(name)
+                bound[name] = min(node.lineno, bound.get(name, node.lineno))
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+            reads.append(node)
+        elif isinstance(node, ast.Name):
+            bound[node.id] = min(node.lineno, bound.get(node.id, node.lineno))
+        elif isinstance(node, ast.Global):
+            bound.update(dict.fromkeys(node.names, 0))
+        elif not isinstance(node, (*_FUNCTIONS, ast.Lambda, ast.ClassDef)):
+            pending += ast.iter_child_nodes(node)
+    return ((read.id, read.lineno) for read in reads if read.id in imported and read.lineno < bound[read.id])
