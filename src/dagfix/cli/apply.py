@@ -1,19 +1,23 @@
 """`dagfix apply`."""
 
 import sys
-from contextlib import ExitStack
+from contextlib import closing, nullcontext
 from pathlib import Path
+from typing import Any
 
 from dagfix.cli.choices import repeated_words
+from dagfix.cli.loading import Loading, how_to_get_airflow
 from dagfix.cli.prompt import Prompt
 from dagfix.cli.terminal import can_ask, command, stderr, stdout
 from dagfix.errors import DagfixError
 from dagfix.project.layout import Layout
 from dagfix.report.diff import patch, print_diff, since_saved
+from dagfix.report.run import Run
 from dagfix.report.summary import print_next_steps, print_project, print_summary, print_unreadable
-from dagfix.rewrite.lock import locked
+from dagfix.report.text import say
+from dagfix.report.timing import print_evidence
 from dagfix.rewrite.outcome import Approve, Rewrite, accept_all, accept_safe
-from dagfix.rewrite.writing import refuse_if_interrupted
+from dagfix.workflows.apply import proved, save, sole_writer
 from dagfix.workflows.opening import Request, open_workspace
 from dagfix.workflows.rewriting import Rewriter, choose_codemods
 
@@ -29,34 +33,60 @@ def run_apply(
     target_version: tuple[int, int] | None,
     airflow: str | None,
     variables_file: Path | None,
-    connections_file: Path | None,
-    allow_network: bool,
-    no_verify: bool,
-    no_measure: bool,
-    reports: tuple[Path, ...],
+    **loading_options: Any,
 ) -> int:
     if interactive and not can_ask():
         raise DagfixError("--interactive needs a terminal; without one, use --dry-run to see the changes")
+    loading = Loading(**loading_options)
     request = Request(paths, target_version, variables_file, airflow)
     workspace = open_workspace(request)
-    layout = workspace.layout
+    layout, console = workspace.layout, stderr()
     rewriter = Rewriter(workspace, choose_codemods(workspace.settings, select, ignore))
-    console = stderr()
     approve: Approve = accept_all if unsafe else accept_safe
-    with ExitStack() as stack:
-        if not dry_run:
-            stack.enter_context(locked(layout.root))
-            refuse_if_interrupted(layout.root)
+    if interactive:
+        approve = Prompt(console, layout, unasked=approve)
+
+    with nullcontext() if dry_run else sole_writer(layout.root):
         print_project(console, workspace)
-        rewrite = rewriter.run(Prompt(console, layout, unasked=approve) if interactive else approve)
-        if not dry_run:
-            rewriter.write(rewrite)
+        if dry_run:
+            rewrite = rewriter.run(approve)
+            run = Run(layout, rewrite=rewrite, written=False, no_evidence_because="this was a dry run")
+        else:
+            rewrite, run = _rewrite_and_prove(request, rewriter, approve, loading)
+            save(rewriter, rewrite)
+
     if dry_run or show_diff:
         _print_patch(layout, rewrite)
-    print_summary(console, workspace, rewrite, written=not dry_run)
     print_unreadable(console, layout, rewriter.unreadable)
-    print_next_steps(console, _next_steps(layout, rewrite, repeated_words(request, select, ignore), dry_run, unsafe))
-    return 1 if rewriter.unreadable_in_scope else 0
+    print_summary(console, workspace, run)
+    if run.evidence:
+        print_evidence(console, run.evidence)
+    elif rewrite.applied and not dry_run:
+        say(console)
+        say(console, f"Nothing was proved or timed, because {run.no_evidence_because}.", "bold yellow")
+    loading.write_reports(run)
+    words = repeated_words(request, select, ignore)
+    print_next_steps(console, _next_steps(request, run, rewrite, words, unsafe))
+    return 1 if rewriter.unreadable_in_scope or (run.evidence and run.evidence.rejected) else 0
+
+
+def _rewrite_and_prove(request: Request, rewriter: Rewriter, approve: Approve, loading: Loading) -> tuple[Rewrite, Run]:
+    workspace = rewriter.workspace
+    declined = loading.no_verify and loading.no_measure
+    # Before the questions, so that a failed install does not cost the answers.
+    airflow = None if declined else loading.find_airflow(request, workspace)
+    rewrite = rewriter.run(approve)
+    if declined:
+        because = "--no-verify and --no-measure were given"
+    elif airflow is None:
+        because = f"no Airflow was found; {how_to_get_airflow(workspace)}"
+    elif not rewrite.applied and not loading.reports:
+        because = "nothing changed"
+    else:
+        with closing(loading.progress):
+            rewrite, evidence = proved(rewriter, rewrite, airflow, loading.options, loading.progress)
+        return rewrite, Run(workspace.layout, evidence, rewrite=rewrite)
+    return rewrite, Run(workspace.layout, rewrite=rewrite, no_evidence_because=because)
 
 
 def _print_patch(layout: Layout, rewrite: Rewrite) -> None:
@@ -67,18 +97,17 @@ def _print_patch(layout: Layout, rewrite: Rewrite) -> None:
         sys.stdout.buffer.flush()
 
 
-def _next_steps(
-    layout: Layout, rewrite: Rewrite, words: list[str], dry_run: bool, unsafe: bool
-) -> list[tuple[str, str]]:
+def _next_steps(request: Request, run: Run, rewrite: Rewrite, words: list[str], unsafe: bool) -> list[tuple[str, str]]:
     steps = []
-    if rewrite.changed and dry_run:
-        steps.append((command("apply", *words, *["--unsafe"] * unsafe), "make these changes"))
-    waiting = {finding.outcome for finding in rewrite.findings if not finding.applied}
+    again = [*words, *(["--airflow", request.airflow] if request.airflow else [])]
+    if rewrite.changed and not run.written:
+        steps.append((command("apply", *again, *(["--unsafe"] if unsafe else [])), "make these changes"))
+    waiting = {finding.outcome for finding in run.waiting}
     if "decision" in waiting:
-        steps.append((command("apply", *words, "-i"), "decide change by change"))
+        steps.append((command("apply", *again, "-i"), "decide change by change"))
     if "left" in waiting:
         steps.append((command("check", *words), "see what blocks each one"))
-    if rewrite.changed and not dry_run:
-        elsewhere = not Path.cwd().is_relative_to(layout.root)
-        steps.append((command("undo", *[layout.root] * elsewhere), "take this run back"))
+    if rewrite.changed and run.written:
+        root = run.layout.root
+        steps.append((command("undo", *([] if Path.cwd().is_relative_to(root) else [root])), "take this run back"))
     return steps

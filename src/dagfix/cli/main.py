@@ -137,6 +137,55 @@ def undo(path: Path, partial: bool) -> int:
     return run_undo(path, partial)
 
 
+@dagfix.command(short_help="Time each DAG file, and compare with the last run.")
+@options.paths
+@click.option("--iterations", metavar="N", type=click.IntRange(min=1), help="Samples per file. Default: as needed.")
+@click.option("--order", type=click.Choice(["asc", "desc"]), default="desc", help="Default: the slowest first.")
+@click.option("--skip-unchanged", is_flag=True, help="Do not time a file again unless it or a module it loads changed.")
+@click.option("--reset-history", is_flag=True, help="Forget the earlier runs.")
+@click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text")
+@options.real_airflow
+@options.report
+def measure(**arguments: Any) -> int:
+    """Time the DAG files in PATH as Airflow's DAG processor parses them, on a scratch copy with no network.
+
+    \b
+    Examples:
+      dagfix measure dags/ --airflow 2.11
+      dagfix measure dags/ --skip-unchanged --format json
+    """
+    from dagfix.cli.measure import run_measure
+
+    return run_measure(**arguments)
+
+
+@dagfix.command(short_help="Prove and time any two versions of a DAG folder.")
+@click.argument("old")
+@click.argument("new", type=options.PATH)
+@click.option(
+    "--fail-slower",
+    metavar="PERCENT",
+    type=click.FloatRange(min=0),
+    help="Exit 1 if a parse pass is measurably slower, by more than this.",
+)
+@options.real_airflow
+@options.proof_and_timing
+@options.report
+def compare(**arguments: Any) -> int:
+    """Check that the folder NEW gives the same DAGs as OLD, a folder or a git revision, and time both.
+
+    Exits 1 if a DAG differs.
+
+    \b
+    Examples:
+      dagfix compare ../before/dags dags/
+      dagfix compare origin/main dags/ --no-verify --fail-slower 10
+    """
+    from dagfix.cli.compare import run_compare
+
+    return run_compare(**arguments)
+
+
 @dagfix.command(short_help="Say what a codemod fixes and what it leaves.")
 @click.argument("codemod", required=False, shell_complete=options.complete_codemod)
 def explain(codemod: str | None) -> None:

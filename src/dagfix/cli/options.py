@@ -69,6 +69,13 @@ real_airflow = together(
         help="An interpreter that has Airflow, or a version to install into dagfix's cache. "
         "Default: the active environment's, then that of the project's .venv.",
     ),
+    click.option(
+        "--requirements",
+        metavar="FILE",
+        type=PATH,
+        multiple=True,
+        help="What to install beside --airflow VERSION. Default: the project's requirements.",
+    ),
     variables,
     click.option(
         "--connections",

@@ -9,8 +9,9 @@ from rich.console import Console
 from dagfix.project.layout import Layout
 from dagfix.project.source import Unreadable
 from dagfix.project.workspace import Workspace
+from dagfix.report.run import Run
 from dagfix.report.text import counted, say, some
-from dagfix.rewrite.change import Change
+from dagfix.rewrite.change import Advice, Change
 from dagfix.rewrite.outcome import Finding, Rewrite
 
 _SHOWN = 5
@@ -49,7 +50,7 @@ def print_unreadable(console: Console, layout: Layout, unreadable: Sequence[Unre
 def print_tally(console: Console, rewrite: Rewrite) -> None:
     """For `check`, which has just listed every finding."""
     outcomes = Counter(finding.outcome for finding in rewrite.findings)
-    _print_advice(console, rewrite)
+    _print_advice(console, rewrite.advice)
     say(console)
     if not rewrite.findings:
         say(console, "Nothing to fix.", "bold green")
@@ -59,28 +60,28 @@ def print_tally(console: Console, rewrite: Rewrite) -> None:
     say(console, f"{counted(len(rewrite.findings), 'finding')}: {parts}.", "bold")
 
 
-def print_summary(console: Console, workspace: Workspace, rewrite: Rewrite, *, written: bool) -> None:
+def print_summary(console: Console, workspace: Workspace, run: Run) -> None:
     layout = workspace.layout
-    applied = rewrite.applied
-    waiting = [finding for finding in rewrite.findings if not finding.applied]
+    applied, waiting, written = run.applied, run.waiting, run.written
+    files = counted(len(run.rewrite.changed), "file") if run.rewrite and run.rewrite.changed else ""
     say(console)
     if applied:
         verb = "Fixed" if written else "Would fix"
-        say(console, f"{verb} {len(applied):,} in {counted(len(rewrite.changed), 'file')}", "bold green")
+        say(console, f"{verb} {len(applied):,} in {files}", "bold green")
         _print_fixed(console, applied)
-        _print_consequences(console, workspace, applied)
-    elif rewrite.changed:
+        _print_consequences(console, workspace, run)
+    elif files:
         verb = "Wrote" if written else "Would write"
-        say(console, f"{verb} suppression comments in {counted(len(rewrite.changed), 'file')}.", "bold")
+        say(console, f"{verb} suppression comments in {files}.", "bold")
     else:
-        say(console, "No file changed." if waiting else "Nothing to fix.", "bold")
+        say(console, "No file changed." if run.rewrite and run.rewrite.findings else "Nothing to fix.", "bold")
     sections = [("fixed", "Not accepted", ""), ("decision", "Needs a decision", "yellow"), ("left", "Left", "")]
     for outcome, title, colour in sections:
         if findings := [finding for finding in waiting if finding.outcome == outcome]:
             say(console)
             say(console, f"{title}: {len(findings):,}", f"bold {colour}")
             _print_by_reason(console, layout, findings)
-    _print_advice(console, rewrite)
+    _print_advice(console, run.rewrite.advice if run.rewrite else ())
 
 
 def print_next_steps(console: Console, steps: Sequence[tuple[str, str]]) -> None:
@@ -107,8 +108,8 @@ def _print_fixed(console: Console, applied: Sequence[Finding]) -> None:
         say(console, line, lead=f"  {codemod:10} ", lead_style="cyan")
 
 
-def _print_consequences(console: Console, workspace: Workspace, applied: Sequence[Finding]) -> None:
-    layout = workspace.layout
+def _print_consequences(console: Console, workspace: Workspace, run: Run) -> None:
+    layout, applied = workspace.layout, run.applied
     effects = _grouped(applied, lambda finding: finding.change.effect if finding.change else "")
     effects.pop("", None)
     caveats = _grouped((f for f in applied if f.outcome == "decision"), lambda finding: finding.reason or "")
@@ -118,15 +119,14 @@ def _print_consequences(console: Console, workspace: Workspace, applied: Sequenc
             say(console, title, "bold")
             _print_groups(console, layout, groups)
 
-    changes = _changes(applied)
-    if renames := list(dict.fromkeys(rename for change in changes for rename in change.renames)):
+    if renames := run.renames:
         say(console)
         say(console, "Task ids change, and their history stays under the old ids", "bold")
-        for rename in renames[:_SHOWN_RENAMES]:
-            say(console, f"{rename.old} -> {rename.new}", lead="  ")
+        for old, new in renames[:_SHOWN_RENAMES]:
+            say(console, f"{old} -> {new}", lead="  ")
         _more(console, len(renames) - _SHOWN_RENAMES, "; --report FILE lists them all")
 
-    keys = {key for change in changes for key in change.templated_keys}
+    keys = {key for change in run.changes for key in change.templated_keys}
     if unchecked := sorted(keys - set(workspace.variables or ())):
         say(console)
         say(console, "Not checked: Jinja inside a Variable's value is no longer rendered", "bold yellow")
@@ -135,7 +135,7 @@ def _print_consequences(console: Console, workspace: Workspace, applied: Sequenc
 
 
 def _print_by_reason(console: Console, layout: Layout, findings: Sequence[Finding]) -> None:
-    by_reason = _grouped(findings, lambda finding: f"{finding.codemod}: {finding.reason or 'refused at the prompt'}")
+    by_reason = _grouped(findings, lambda finding: f"{finding.codemod}: {finding.reason or 'can be fixed'}")
     _print_groups(console, layout, by_reason)
 
 
@@ -154,8 +154,8 @@ def _print_groups(console: Console, layout: Layout, groups: dict[str, list[Findi
         say(console, f"... and {count:,} more, of {len(rest):,} other kinds", "dim", lead="  ")
 
 
-def _print_advice(console: Console, rewrite: Rewrite) -> None:
-    for advice in rewrite.advice:
+def _print_advice(console: Console, given: Sequence[Advice]) -> None:
+    for advice in given:
         say(console)
         say(console, advice.text, lead="Advice: ", lead_style="bold")
         for item in advice.items[:_SHOWN]:

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dagfix.errors import DagfixError
@@ -44,6 +44,12 @@ def open_workspace(request: Request) -> Workspace:
             "words 'airflow' and 'dag' and that .airflowignore does not list"
         )
     return workspace
+
+
+def open_older(path: Path, newer: Workspace) -> Workspace:
+    """The other side of a comparison, which may have no DAG yet. Both sides get the same Airflow and Variables."""
+    older = load_workspace([path], target_version=newer.target)
+    return replace(older, variables=newer.variables, site_packages=newer.site_packages)
 
 
 def open_airflow(

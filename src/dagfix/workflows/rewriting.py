@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from dagfix.analysis.project import Project
 from dagfix.errors import DagfixError
@@ -14,7 +13,6 @@ from dagfix.project.workspace import Workspace
 from dagfix.rewrite import passes
 from dagfix.rewrite.codemod import Codemod
 from dagfix.rewrite.outcome import Approve, Rewrite
-from dagfix.rewrite.writing import write
 from dagfix_codemods import CODEMODS
 
 
@@ -55,9 +53,3 @@ class Rewriter:
     def unreadable_in_scope(self) -> list[Unreadable]:
         """An old script elsewhere in the repository should not fail a run."""
         return [file for file in self.unreadable if self.workspace.layout.in_scope(file.path)]
-
-    def write(self, rewrite: Rewrite) -> None:
-        """The caller holds the lock."""
-        related: list[frozenset[Path]] = [finding.change.paths for finding in rewrite.applied if finding.change]
-        related += map(self.project.loads, rewrite.changed)
-        write(self.workspace.layout.root, rewrite.changed, related)

@@ -1,0 +1,46 @@
+"""`dagfix compare`."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from dagfix.analysis.project import Project
+from dagfix.cli.loading import Loading
+from dagfix.cli.terminal import stderr
+from dagfix.errors import DagfixError
+from dagfix.report.run import Run
+from dagfix.report.text import say
+from dagfix.report.timing import print_evidence
+from dagfix.workflows.compare import checked_out, compare
+from dagfix.workflows.opening import Request, open_older, open_workspace
+
+
+def run_compare(
+    old: str,
+    new: Path,
+    fail_slower: float | None,
+    airflow: str | None,
+    variables_file: Path | None,
+    **loading_options: Any,
+) -> int:
+    loading = Loading(**loading_options)
+    if loading.no_measure and loading.no_verify:
+        raise DagfixError("with both --no-verify and --no-measure there is nothing to compare")
+    if loading.no_measure and fail_slower is not None:
+        raise DagfixError("--fail-slower needs timing; leave out --no-measure")
+    request = Request((new,), variables_file=variables_file, airflow=airflow)
+    workspace = open_workspace(request)
+    with checked_out(old, new) as old_path:
+        older = open_older(old_path, workspace)
+        found = loading.require_airflow(request, workspace)
+        with closing(loading.progress):
+            evidence = compare(Project(older), Project(workspace), found, loading.options, loading.progress)
+    console = stderr()
+    print_evidence(console, evidence)
+    too_slow = fail_slower is not None and evidence.slower_than(fail_slower)
+    if too_slow:
+        say(console, f"That is more than the {fail_slower:g}% that --fail-slower allows.", "bold red")
+    loading.write_reports(Run(workspace.layout, evidence, compared=(old, str(new))))
+    # A gate that could load nothing has shown nothing, and must not pass.
+    loaded_nothing = not any(file.after and not file.after.failure for file in evidence.files)
+    return 1 if evidence.different or too_slow or loaded_nothing else 0
