@@ -39,7 +39,10 @@ class CallSites:
             return []
         if _is_super(callee.value) and (owner := _class_holding(call)):
             return [found for base in self.lineage(owner)[1:] for found in _methods(base, callee.attr)][:1]
-        return [found for owner in self.owners(callee.value) for found in _methods(owner, callee.attr)]
+        return self.methods(callee.value, callee.attr)
+
+    def methods(self, instance: ast.expr, name: str) -> list[Function]:
+        return [found for owner in self.owners(instance) for found in _methods(owner, name)]
 
     def arguments(self, function: Function, call: ast.Call) -> dict[str, ast.expr]:
         """As `calls.bind`, for methods too."""

@@ -83,7 +83,8 @@ class Provenance:
             symbol = inner_scope(owner).symbols.get(node.attr)
             for binding in symbol.bindings if symbol else ():
                 if isinstance(binding, Function):
-                    found += self._returned([binding]) or [binding]
+                    is_property = any(last_name(part).endswith("property") for part in binding.decorator_list)
+                    found += (is_property and self._returned([binding])) or [binding]
                 elif isinstance(parent(binding), ast.AnnAssign) and (owner.decorator_list or owner.bases):
                     return None  # a field of a dataclass or a model, which its constructor sets
                 else:

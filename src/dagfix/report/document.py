@@ -113,7 +113,7 @@ def _finding(run: Run, finding: Finding) -> Json:
 
 
 def _estimate(estimate: Estimate | None) -> Json | None:
-    return estimate and asdict(estimate)
+    return asdict(estimate) if estimate else None
 
 
 def _conditions(conditions: Conditions) -> Json:

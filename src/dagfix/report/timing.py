@@ -1,4 +1,4 @@
-"""Proof and timing on a terminal. However many files there are, what needs attention is shown and the rest is summed."""
+"""Proof and timing on a terminal. What needs attention is shown, and the rest is summed."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -1,0 +1,85 @@
+"""What a sensor's arguments may be, from its call, the `default_args` in force and its class."""
+
+import ast
+from typing import Any
+
+from dagfix.analysis.durations import seconds
+from dagfix.analysis.mappings import Mappings
+from dagfix.analysis.project import Project
+from dagfix.analysis.values import UNKNOWN
+from dagfix.catalog import ClassProfile
+from dagfix.rewrite.codemod import Blocked
+from dagfix_codemods.sensors.sites import Sensor
+
+
+class Settings:
+    """Apart from `require_missing`, the answers are about what can be read."""
+
+    def __init__(self, project: Project, sensor: Sensor, profile: ClassProfile) -> None:
+        self._project = project
+        self._sensor = sensor
+        self._entries = sensor.settings
+        self._profile = profile
+
+    def is_decided(self, key: str) -> bool:
+        """The author or the class always sets it."""
+        return key in self._entries.certain or key in self._profile.presets
+
+    def may_be_set(self, key: str) -> bool:
+        return key in self._entries.values or key in self._profile.presets
+
+    def is_always(self, key: str, value: object = True) -> bool:
+        return all(option == value for option in self._options(key))
+
+    def may_be_true(self, key: str) -> bool:
+        return any(self._options(key))
+
+    def numbers(self, key: str, default: float) -> set[float] | None:
+        """Every number or length of time that it may be; None if that is not known."""
+        found: set[float] = set()
+        for option in self._options(key):
+            if option is UNKNOWN or isinstance(option, str):
+                return None
+            lengths = (
+                seconds(self._project, option)
+                if isinstance(option, ast.AST)
+                else {default if option is None else option}
+            )
+            if lengths is None:
+                return None
+            found |= lengths
+        return found
+
+    def require_missing(self, key: str) -> None:
+        """Raises Blocked unless the call can be given the key without a clash, and without overriding anyone."""
+        sensor = self._sensor
+        if key in self._entries.values:
+            raise self.blocked(key, f"its {key} is set only for some DAGs or callers", "set it for the others too")
+        if not self._profile.forwards(key):
+            reason = f"its class does not pass {key} on to BaseSensorOperator"
+            raise Blocked.at(sensor.definition or sensor.node, reason, "pass **kwargs to super().__init__")
+        cure = "set mode and timeout in the call"
+        if sensor.given.unreadable:
+            raise Blocked.at(sensor.given.unreadable, "a ** argument may already hold mode or timeout", cure)
+        if self._entries.unreadable is not None and self._entries.unreadable is sensor.dags.unknown:
+            raise Blocked.at(self._entries.unreadable, "its DAG, and so its default_args, cannot be found", cure)
+        if self._entries.unreadable:
+            raise Blocked.at(self._entries.unreadable, "its default_args cannot be read", cure)
+
+    def blocked(self, key: str, reason: str, cure: str) -> Blocked:
+        """At the place where the key is set."""
+        written = self._entries.values.get(key)
+        return Blocked.at(written[0] if written else self._sensor.definition or self._sensor.node, reason, cure)
+
+    def _options(self, key: str) -> list[Any]:
+        """Constants as their values, other expressions as nodes, and None where it is not set."""
+        mappings = self._project.fact(Mappings)
+        values = [value for written in self._entries.values.get(key, ()) for value in mappings.values(written)]
+        options: list[Any] = [value.value if isinstance(value, ast.Constant) else value for value in values]
+        is_given = key in self._entries.certain
+        if key not in self._profile.presets:
+            return options if is_given else [*options, None]
+        if is_given and (self._profile.forwards(key) or key == "deferrable"):
+            return options
+        preset = self._profile.presets[key]
+        return [*options, UNKNOWN if preset is None else ast.literal_eval(preset)]
