@@ -83,3 +83,8 @@ def test_a_dict_from_a_library_cannot_be_read(tmp_path):
 def test_a_chain_too_long_to_follow_cannot_be_read(tmp_path):
     chain = "".join(f"x{number + 1} = {{**x{number}}}\n" for number in range(500))
     assert read(tmp_path, f"x0 = {{}}\n{chain}probe(x500)") == "..."
+
+
+def test_keywords_are_not_known_if_an_unreadable_file_may_pass_more(tmp_path):
+    others = {"old": "from main import f\nprint 'x'\nf(b=2)"}
+    assert read(tmp_path, "def f(**k):\n    probe(k)\nf(a=1)", **others) == "..."

@@ -57,19 +57,19 @@ from dagfix_codemods.sensors.sites import Sensor, sensors_in
 
 
 def find(project: Project) -> Iterator[Change | Skip]:
-    for sensor in sensors_in(project):
+    for subject, sensor in sensors_in(project):
         plan = plan_for(project, sensor)
         try:
             if plan.reschedule or plan.timeout:
-                yield _change(project, sensor, plan)
+                yield _change(project, subject, sensor, plan)
             elif plan.obstacle:
                 raise Blocked(plan.obstacle)
         except Blocked as blocked:
             problem = "holds a worker slot while it waits" if plan.holds_slot else "has no timeout"
-            yield skip_at(sensor.node, sensor.subject, f"{sensor.name} {problem}", blocked.obstacle)
+            yield skip_at(sensor.node, subject, f"{sensor.name} {problem}", blocked.obstacle)
 
 
-def _change(project: Project, sensor: Sensor, plan: Plan) -> Change:
+def _change(project: Project, subject: str, sensor: Sensor, plan: Plan) -> Change:
     from dagfix.rewrite.syntax import add_keywords
 
     added = {}
@@ -80,7 +80,7 @@ def _change(project: Project, sensor: Sensor, plan: Plan) -> Change:
     wanted = ['mode="reschedule"'] * plan.reschedule + ["a timeout"] * bool(plan.timeout)
     return change_at(
         sensor.node,
-        sensor.subject,
+        subject,
         f"Give {sensor.name} {' and '.join(wanted)}",
         edits=(add_keywords(sensor.node, list(added.items())),),
         gain="holds no worker slot between pokes" if plan.reschedule else "fails in time to be noticed",

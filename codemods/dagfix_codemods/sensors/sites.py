@@ -3,7 +3,7 @@
 import ast
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from dagfix.analysis.airflow_api import decorator_name
 from dagfix.analysis.dags import Dags, Owners
@@ -11,7 +11,7 @@ from dagfix.analysis.mappings import Entries, Mappings, either
 from dagfix.analysis.module import Module
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import call_of, function_around, keyword, last_name, parent
+from dagfix.analysis.tree import call_of, function_around, keyword, last_name, parent, string_value
 from dagfix.analysis.values import follow
 from dagfix.catalog import ClassProfile
 
@@ -21,7 +21,6 @@ class Sensor:
     node: ast.expr
     """The call or decorator that takes the new arguments."""
     name: str
-    subject: str
     profile: ClassProfile | None
     """None for a class of an unknown library that is only named like a sensor."""
     definition: ast.ClassDef | Function | None
@@ -34,22 +33,38 @@ class Sensor:
     """How many it builds at least."""
 
 
-def sensors_in(project: Project) -> Iterator[Sensor]:
+def sensors_in(project: Project) -> Iterator[tuple[str, Sensor]]:
+    """Each with the subject of its change."""
     for module in project.modules.values():
-        seen: Counter[str] = Counter()
-        for node in module.fact(_candidates):
+        for subject, node in module.fact(_candidates).items():
             outer = parent(node)
             is_decorator = isinstance(outer, Function) and node in outer.decorator_list
-            if sensor := _decorated(project, node) if is_decorator else _constructed(project, node):
-                seen[sensor.subject] += 1
-                yield replace(sensor, subject=f"{sensor.subject} {seen[sensor.subject]}")
+            if sensor := (_decorated if is_decorator else _constructed)(project, node):
+                yield subject, sensor
 
 
-def _candidates(module: Module) -> list[ast.expr]:
+def _candidates(module: Module) -> dict[str, ast.expr]:
     calls = [call for call in module.nodes(ast.Call) if any(given.arg in ("task_id", None) for given in call.keywords)]
     decorators = [decorator for function in module.functions for decorator in function.decorator_list]
     named = [node for node in decorators if last_name(node.func if isinstance(node, ast.Call) else node) == "sensor"]
-    return sorted({*calls, *named}, key=lambda node: (node.lineno, node.col_offset))
+    found = {}
+    seen: Counter[str] = Counter()
+    for node in sorted({*calls, *named}, key=lambda node: (node.lineno, node.col_offset)):
+        label = "sensor" if node in named else _label(node)
+        seen[label] += 1
+        if not _has_both(node):
+            found[f"{label} {seen[label]}"] = node
+    return found
+
+
+def _label(call: ast.expr) -> str:
+    assert isinstance(call, ast.Call)
+    task_id = keyword(call, "task_id")
+    return f"{last_name(call.func)} {string_value(task_id) or ''}"
+
+
+def _has_both(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and bool(keyword(node, "mode") and keyword(node, "timeout"))
 
 
 def _constructed(project: Project, call: ast.expr) -> Sensor | None:
@@ -80,11 +95,7 @@ def _constructed(project: Project, call: ast.expr) -> Sensor | None:
             given = either([given, given | Entries.of(member.attr, member)])
         elif is_mapped and (expansion := call_of(member)):
             given |= _expanded(mappings, expansion)
-    task_id = keyword(call, "task_id")
-    label = f"{last_name(callee)} {ast.unparse(task_id) if task_id else ''}"
-    return _sensor(
-        project, call, last_name(callee), label, profile, project.classes.definition(callee), [(call, given)]
-    )
+    return _sensor(project, call, last_name(callee), profile, project.classes.definition(callee), [(call, given)])
 
 
 def _decorated(project: Project, decorator: ast.expr) -> Sensor | None:
@@ -97,14 +108,13 @@ def _decorated(project: Project, decorator: ast.expr) -> Sensor | None:
     uses: list[tuple[ast.expr, Entries]] = [(call, own | _overrides(mappings, call)) for call in calls or ()]
     profile = project.catalog.find("airflow.sensors.base.BaseSensorOperator")
     name = f"@task.sensor {function.name}"
-    return _sensor(project, decorator, name, name, profile, function, uses or [(decorator, own)])
+    return _sensor(project, decorator, name, profile, function, uses or [(decorator, own)])
 
 
 def _sensor(
     project: Project,
     node: ast.expr,
     name: str,
-    label: str,
     profile: ClassProfile | None,
     definition: ast.ClassDef | Function | None,
     uses: list[tuple[ast.expr, Entries]],
@@ -114,7 +124,7 @@ def _sensor(
         owners |= dags.dags(use, given)
     settings = either(dags.default_args(use, given) | given for use, given in uses)
     tasks = sum(_times_run(project, use, ()) for use, _ in uses)
-    return Sensor(node, name, label, profile, definition, either(given for _, given in uses), settings, owners, tasks)
+    return Sensor(node, name, profile, definition, either(given for _, given in uses), settings, owners, tasks)
 
 
 def _expanded(mappings: Mappings, call: ast.Call) -> Entries:

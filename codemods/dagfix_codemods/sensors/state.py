@@ -56,7 +56,7 @@ def _callables(project: Project, key: str, written: ast.expr) -> Iterator[Code]:
     mappings = project.fact(Mappings)
     sites = mappings.provenance.sites
     for value in mappings.values(written):
-        dotted = project.names.qualified(written) or ""
+        dotted = project.names.qualified(value) or ""
         if isinstance(value, Code):
             yield value
         elif isinstance(value, ast.Call) and project.names.qualified(value.func) == "functools.partial" and value.args:

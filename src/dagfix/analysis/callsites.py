@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
 
 from dagfix.analysis.airflow_api import decorator_name
 from dagfix.analysis.calls import bind, defined_function
@@ -20,15 +20,23 @@ class CallSites:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._names = project.names
+        self.calls = cache(self._calls)
+        self.targets = cache(self._targets)
+        self.lineage = cache(self._lineage)
 
-    def calls(self, function: Function) -> list[ast.Call] | None:
+    def every_call(self, function: Function) -> list[ast.Call] | None:
+        """With those of tests; None too if it may be reached by name, or from a file that cannot be read."""
+        symbol = symbol_of(function)
+        return None if symbol and self._project.exposure.of(symbol) else _as_calls(self._uses(function))
+
+    def _calls(self, function: Function) -> list[ast.Call] | None:
         """None if nothing calls it, or if it is also handed on as a value. Tests count only if nothing else does."""
         uses = self._uses(function)
-        uses = [use for use in uses if not is_test_file(module_of(use).path)] or uses
-        calls = [final_call(use) for use in uses if last_name(parent(use) or use) not in ("__name__", "__doc__")]
-        return [call for call in calls if call] if calls and None not in calls else None
+        parsed = self._project.workspace.parsed_by_airflow
+        real = [use for use in uses if (path := module_of(use).path) in parsed or not is_test_file(path)]
+        return _as_calls(real or uses)
 
-    def targets(self, call: ast.Call) -> list[Function]:
+    def _targets(self, call: ast.Call) -> list[Function]:
         """The project's functions that a call may run; for a class, its `__init__`."""
         callee = call.func
         if function := defined_function(self._names, callee):
@@ -71,7 +79,7 @@ class CallSites:
         definition = self._project.classes.definition(made.func if isinstance(made, ast.Call) else made)
         return self.lineage(definition) if definition else []
 
-    def lineage(self, definition: ast.ClassDef) -> list[ast.ClassDef]:
+    def _lineage(self, definition: ast.ClassDef) -> list[ast.ClassDef]:
         """The class, and those of its ancestors that are the project's."""
         found = [definition]
         for known in found:
@@ -105,6 +113,11 @@ class CallSites:
     @cached_property
     def _classes(self) -> list[ast.ClassDef]:
         return [definition for module in self._project.modules.values() for definition in module.nodes(ast.ClassDef)]
+
+
+def _as_calls(uses: list[ast.expr]) -> list[ast.Call] | None:
+    calls = [final_call(use) for use in uses if last_name(parent(use) or use) not in ("__name__", "__doc__")]
+    return [call for call in calls if call] if calls and None not in calls else None
 
 
 def final_call(function: ast.AST) -> ast.Call | None:

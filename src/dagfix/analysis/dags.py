@@ -8,14 +8,14 @@ import ast
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
 from typing import Literal
 
 from dagfix.analysis.airflow_api import airflow_name, decorator_name
 from dagfix.analysis.callsites import self_class
 from dagfix.analysis.durations import DAY, cron_interval, seconds
-from dagfix.analysis.mappings import Entries, Mappings, either, merged
+from dagfix.analysis.mappings import Entries, Mappings, either
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function
 from dagfix.analysis.tree import ancestors, argument, call_of, is_inside, keyword, last_name, parent, string_value
@@ -49,6 +49,9 @@ class Dags:
         self._names = project.names
         self._mappings = project.fact(Mappings)
         self._sites = self._mappings.provenance.sites
+        self._inherited: dict[ast.expr, Entries] = {}
+        self._entered = cache(self._enter)
+        self.own_default_args = cache(self._own_default_args)
 
     def dags(self, call: ast.expr, given: Entries | None = None) -> Owners:
         """By `dag=`, else by `with` or `@dag`. `given` stands in for the call's keywords, as for a `@task`."""
@@ -67,9 +70,9 @@ class Dags:
         dags = self.dags(call, given)
         of_dags = [self.own_default_args(dag) for dag in dags.found]
         of_dags += [Entries(unreadable=dags.unknown)] if dags.may_be_none or dags.unknown else []
-        return either(of_dags) | self._of_groups(call, given, ()) | self._mappings.nested(given, "default_args")
+        return either(of_dags) | self._of_groups(call, given) | self._mappings.nested(given, "default_args")
 
-    def own_default_args(self, owner: ast.expr) -> Entries:
+    def _own_default_args(self, owner: ast.expr) -> Entries:
         """What one DAG or group is given, and whatever is done to its `default_args` afterwards."""
         entries = self._mappings.nested(self._mappings.keywords(owner), "default_args")
         provenance = self._mappings.provenance
@@ -125,18 +128,17 @@ class Dags:
             return cron_interval(text)
         return max(lengths_found) if (lengths_found := seconds(self._project, schedule)) else None
 
-    def _of_groups(self, call: ast.expr, given: Entries | None, inner: tuple[ast.expr, ...]) -> Entries:
+    def _of_groups(self, call: ast.expr, given: Entries | None) -> Entries:
         if not self._groups_give_defaults:
             return Entries()
         groups = self.groups(call, given)
-        options = [
-            merged([self._of_groups(group, None, (*inner, group)), self.own_default_args(group)])
-            for group in groups.found
-            if group not in inner
-        ]
-        return either(
-            [*options, *([Entries(unreadable=groups.unknown)] if groups.may_be_none or groups.unknown else [])]
-        )
+        for group in groups.found:
+            if group not in self._inherited:
+                # Stored first, for a helper that nests its group in itself.
+                self._inherited[group] = self.own_default_args(group)
+                self._inherited[group] = self._of_groups(group, None) | self.own_default_args(group)
+        outside = [Entries(unreadable=groups.unknown)] if groups.may_be_none or groups.unknown else []
+        return either([*(self._inherited[group] for group in groups.found), *outside])
 
     def _owners(self, kind: Kind, name: str, call: ast.expr, given: Entries | None) -> Owners:
         given = self._mappings.keywords(call) if given is None else given
@@ -181,7 +183,7 @@ class Dags:
             owners |= self._around(kind, call, seen)
         return owners
 
-    def _entered(self, kind: Kind, manager: ast.expr) -> Owners | None:
+    def _enter(self, kind: Kind, manager: ast.expr) -> Owners | None:
         """None for a context manager that is surely something else."""
         owners = None
         for value in self._mappings.values(manager):

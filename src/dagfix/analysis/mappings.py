@@ -14,7 +14,7 @@ from dagfix.analysis.calls import defaults, parameters
 from dagfix.analysis.project import Project
 from dagfix.analysis.provenance import NONE, Provenance
 from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import block_of, call_of, last_name, parent, statement_of, symbol_of
+from dagfix.analysis.tree import block_of, call_of, last_name, parent, statement_of, string_value, symbol_of
 from dagfix.analysis.values import constant
 
 Answer = TypeVar("Answer")
@@ -245,14 +245,15 @@ class Mappings:
                 earlier = (self.entries(other) for other in (symbol.bindings if symbol else ()) if other is not made)
                 return either(earlier) | self.entries(step.value)
             case ast.arg() if (function := _function_of(made)) and made is function.args.kwarg:
-                calls = self._sites.calls(function) if self._sites.is_plain(function) else None
+                calls = self._sites.every_call(function) if self._sites.is_plain(function) else None
                 if calls:
                     return either(map(self.keywords, calls)).without(named.arg for named in parameters(function))
         return Entries(unreadable=made)
 
     def _entry(self, key: ast.expr, value: ast.expr) -> Entries:
         name = constant(self._names, key)
-        return Entries.of(name, value) if isinstance(name, str) else Entries(unreadable=key)
+        names = [name] if isinstance(name, str) else [string_value(option) for option in self.values(key)]
+        return either(Entries(unreadable=key) if name is None else Entries.of(name, value) for name in names)
 
     def _arguments_merged(self, call: ast.Call) -> Entries:
         return merged(map(self.entries, call.args)) | self.keywords(call)
