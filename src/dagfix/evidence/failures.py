@@ -52,7 +52,7 @@ def _unfinished(answer: Message, options: EvidenceOptions) -> LoadFailure:
 def _cure(answer: Message, message: str, options: EvidenceOptions) -> str:
     loaded = answer["loaded"]
     kinds, module = loaded["failure"]["kinds"], loaded["failure"].get("module") or ""
-    if "ImportError" in kinds:
+    if "ImportError" in kinds or (loaded["failure"].get("in_a_package") and "network" not in answer):
         return _import_cure(module, missing="ModuleNotFoundError" in kinds)
     if "SyntaxError" in kinds:
         return "Correct the syntax, or choose an Airflow on a newer Python with --airflow."
@@ -90,10 +90,11 @@ def _values_cure(loaded: Message, message: str) -> str:
     haystack = " ".join([message, *quoted])
     guessed = [(kind, key) for kind, key, how in loaded["asked"] if how == "placeholder"]
     unknown = [(kind, key) for kind, key, how in loaded["asked"] if how != "value"]
-    suspects = [(kind, key) for kind, key in unknown if "_" + re.sub(r"\W", "_", key) in haystack] or guessed
-    if not suspects:
+    named = [(kind, key) for kind, key in unknown if "_" + re.sub(r"\W", "_", key) in haystack]
+    if not (named or guessed):
         return ""
-    kind, key = suspects[-1]
+    kind, key = (named or guessed)[-1]
+    give = "Give" if named else "If a placeholder is the cause, give"
     if kind == "environment":
-        return f"It needs the environment variable {key}, which DAG files are not given here. Give it a default."
-    return f"Give the {kind.capitalize()} {key} a real value with --{kind}s FILE."
+        return f"{give} the environment variable {key} a default: DAG files do not get your environment."
+    return f"{give} the {kind.capitalize()} {key} a real value with --{kind}s FILE."

@@ -116,7 +116,7 @@ class Pairing:
         by_place = {task.place: name for name, task in free.items()}
         for name, task in real.items():
             if name not in pairs and task.holder and self.dissolved:
-                candidates = [by_place.get(task.place), *(_renamed(name, rename) for rename in renames)]
+                candidates = [by_place.get(task.place), *(renamed(name, rename) for rename in renames)]
                 if found := next((candidate for candidate in candidates if candidate in free), None):
                     pairs[name] = free.pop(found).name
         return pairs
@@ -138,7 +138,7 @@ def _inside(task: Task, operator: Task) -> bool:
     return task.holder is not None and (task.holder is operator or _inside(task.holder, operator))
 
 
-def _renamed(name: str, rename: Rename) -> str | None:
+def renamed(name: str, rename: Rename) -> str | None:
     found = re.fullmatch("(.*)".join(map(re.escape, rename.old.split("*"))), name)
     if found is None or rename.new.count("*") > len(found.groups()):
         return None

@@ -74,22 +74,35 @@ def _build(folder: Path, version: str, requirements: Sequence[str], progress: Pr
     oldest = "3.8" if minor.startswith("2.") and minor != "2.11" else "3.10"
     shutil.rmtree(folder, ignore_errors=True)
     if failure := _uv(folder.parent, ["venv", "--no-project", "--python", f">={oldest},<{too_new}", str(folder)]):
-        raise DagfixError(f"Airflow {version} needs a Python from {oldest} to below {too_new}: {failure}")
+        raise DagfixError(
+            f"Airflow {version} needs Python >={oldest},<{too_new} on PATH, or a download of it: {failure}"
+        )
 
     airflow = f"apache-airflow=={version}" + (".*" if version.count(".") < 2 else "")
     pinned = [without_version(line) if _AIRFLOW_ITSELF.match(line) else line for line in requirements]
     unpinned = [without_version(line) for line in requirements]
-    command = ["pip", "install", "--python", str(folder / "bin" / "python"), "--compile-bytecode", "-r", "-"]
     dates = [["--exclude-newer", day], []] if day else [[]]
-    failures = []
-    for lines in [pinned, unpinned] if pinned != unpinned else [pinned]:
+    for date in dates:
+        if not (failure := _install(folder, [airflow, *pinned], date)):
+            return ""
+    if pinned != unpinned:
+        # uv keeps as many as it can of the pins that it finds in its output file.
+        chosen = folder / "requirements.txt"
+        chosen.write_text("\n".join(line for line in pinned if "==" in line))
         for date in dates:
-            failures.append(_uv(folder.parent, [*command, *date], "\n".join([airflow, *lines])))
-            if not failures[-1]:
-                loosened = f"The project's pins do not install with Airflow {version}, so other versions were taken."
-                return "" if lines is pinned else loosened
+            resolve = ["pip", "compile", "--python", str(folder), "--emit-index-url", "-o", str(chosen), *date, "-"]
+            failure = _uv(folder.parent, resolve, "\n".join([airflow, *unpinned]))
+            failure = failure or _install(folder, chosen.read_text().splitlines(), [])
+            if not failure:
+                chosen.unlink()
+                return f"Some of the project's pins do not install with Airflow {version}, so those were changed."
     cure = "Choose the packages with --requirements FILE, or pass" if requirements else "You can also pass"
-    raise DagfixError(f"Cannot install Airflow {version}: {failures[-1]} {cure} --airflow PYTHON.")
+    raise DagfixError(f"Cannot install Airflow {version}: {failure} {cure} --airflow PYTHON.")
+
+
+def _install(folder: Path, lines: list[str], options: list[str]) -> str:
+    command = ["pip", "install", "--python", str(folder), "--compile-bytecode", *options, "-r", "-"]
+    return _uv(folder.parent, command, "\n".join(lines))
 
 
 def _uv(cwd: Path, arguments: list[str], stdin: str = "") -> str:

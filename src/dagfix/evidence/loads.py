@@ -30,6 +30,12 @@ class Load:
         asked = self.answer.get("loaded", {}).get("asked", ())
         return [key for its_kind, key, how in asked if its_kind == kind and (how in ways or not ways)]
 
+    @property
+    def always_placeholders(self) -> set[str]:
+        """The Variables that no read, in the file or in a template, had a default for."""
+        ways = {(key, how) for kind, key, how in self.answer.get("all_asked", ()) if kind == "variable"}
+        return {key for key, how in ways if how == "placeholder" and (key, "default") not in ways}
+
     def parse(self) -> Parse:
         dags = self.answer.get("loaded", {}).get("dags", ())
         return Parse(

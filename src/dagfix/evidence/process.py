@@ -43,7 +43,7 @@ class Probe:
         )
         self._input, self._output = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
         try:
-            hello = self._greet(scratch, options, setup)
+            hello = self._greet(scratch, options, setup, close_network=not (options.allow_network or launcher))
             self.isolation: str | None = None if hello["reachable"] else launcher[0] if launcher else hello["isolation"]
             self.writes_confined: bool = hello["confined"]
             question = "This system cannot close the network. Run the DAG files with it open?"
@@ -71,14 +71,14 @@ class Probe:
             self._process.kill()
             self._process.wait()
 
-    def _greet(self, scratch: Scratch, options: EvidenceOptions, setup: Message) -> Any:
+    def _greet(self, scratch: Scratch, options: EvidenceOptions, setup: Message, close_network: bool) -> Any:
         """The probe closes the network, and then tries to reach this listener."""
         with socket.create_server(("127.0.0.1", 0)) as listener:
             self._send(
                 {
                     **setup,
                     "port": listener.getsockname()[1],
-                    "close_network": not options.allow_network,
+                    "close_network": close_network,
                     "root": str(scratch.root),
                     "writable": [str(scratch.folder), "/dev", "/tmp"],
                     "bytecode": str(scratch.folder / "bytecode"),

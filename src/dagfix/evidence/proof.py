@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from dagfix.evidence.graphs import Pairing, Task
+from dagfix.evidence.graphs import Pairing, Task, renamed
 from dagfix.evidence.loads import Load
 from dagfix.evidence.process import Message
 from dagfix.evidence.results import Difference, Migration
@@ -48,8 +48,9 @@ class _Comparer:
         old, new = before.description or {}, after.description or {}
         renames = [rename for change in changes for rename in change.renames]
         pairings = [Pairing(old[dag_id], new[dag_id], renames) for dag_id in old if dag_id in new]
-        self._new_names = {rename.old: rename.new for rename in renames}
-        self._new_names.update(pair for pairing in pairings for pair in pairing.pairs.items())
+        self._renames = renames
+        self._pairs = {old: new for pairing in pairings for old, new in pairing.pairs.items()}
+        self._dissolved = {name for pairing in pairings for name in pairing.dissolved}
         for dag_id in sorted(old.keys() ^ new.keys()):
             self._add(dag_id, None, "dag", "the DAG is gone" if dag_id in old else "the DAG is new")
         for pairing in pairings:
@@ -97,6 +98,8 @@ class _Comparer:
         for name, text in self._changed(old.facts, new.facts):
             declared = name.partition("[")[0] in self._alters and (old.facts["sensor"] or name not in _ONLY_OF_SENSORS)
             self._add(dag_id, task_id, name, text, declared or (pairing.has_moved(old) and _inherits(name, old, new)))
+        if self._waits_in_vain(old, new):
+            self._add(dag_id, task_id, "external_dag_id", "it no longer waits for the same tasks")
         if old.is_subdag and new.is_subdag:
             for name, text in self._changed(old.facts["subdag"], new.facts["subdag"]):
                 self._add(dag_id, task_id, name, f"its SubDAG's {text}")
@@ -111,11 +114,28 @@ class _Comparer:
         for part in names:
             for name in sorted(names[part]):
                 was, now = old[part].get(name, "not set"), new[part].get(name, "not set")
-                if was != now and self._with_new_names(was) != now:
+                if was != now and not self._differs_by_renames(was, now):
                     yield name, _was_and_is(name, was, now, self._veil)
 
-    def _with_new_names(self, text: str) -> str:
-        return _TASK_REFERENCE.sub(lambda found: f"<task {self._new_names.get(found[1], found[1])}>", text)
+    def _differs_by_renames(self, was: str, now: str) -> bool:
+        if _TASK_REFERENCE.sub("", was) != _TASK_REFERENCE.sub("", now):
+            return False
+        return all(map(self._became, _TASK_REFERENCE.findall(was), _TASK_REFERENCE.findall(now)))
+
+    def _became(self, old: str, new: str) -> bool:
+        """Of a task in another file, only what the changes declare is known."""
+        if old in self._pairs:
+            return self._pairs[old] == new
+        return old == new or any(renamed(old, rename) == new for rename in self._renames)
+
+    def _waits_in_vain(self, old: Task, new: Task) -> bool:
+        """Whether an ExternalTaskSensor still names a SubDAG that is gone, or has been pointed at other tasks."""
+        if not (old.facts["waits_for"] and new.facts["waits_for"]):
+            return False
+        (old_dag, *old_ids), (new_dag, *new_ids) = old.facts["waits_for"], new.facts["waits_for"]
+        if old_dag == new_dag or not old_ids:
+            return new_dag in self._dissolved
+        return not all(any(self._became(f"{old_dag}.{a}", f"{new_dag}.{b}") for b in new_ids) for a in old_ids)
 
     def _migration(self, pairing: Pairing) -> None:
         for name in sorted(pairing.dissolved):
@@ -140,6 +160,7 @@ class _Comparer:
             known = {(path, name) for path, _, name in old["unresolved"]}
             for path, line, name in new["unresolved"]:
                 if (path, name) not in known:
+                    known.add((path, name))
                     verb = "fails" if " " in name else "is not defined"
                     self._add(None, None, "names", f"`{name}` {verb} at {path}:{line}")
 

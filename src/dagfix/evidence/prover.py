@@ -46,7 +46,7 @@ class Prover:
     def judge(self, path: str, changes: Sequence[Change]) -> Judgement:
         before, after = self.before(path), None
         if path in self._sandbox.files("after"):
-            after = self._sandbox.load("after", path, self._describe)
+            after = self._sandbox.load("after", path, self._describe, before.always_placeholders if before else ())
         if after and after.failure and self._code_is_new:
             after = self._sandbox.load_somehow("after", path, self._describe)
             if before and not after.failure:
@@ -81,7 +81,7 @@ class Prover:
         old = self._sandbox.load("before", path, describe=True, as_if_set=moved)
         if old.description is None:
             return []
-        new = self._sandbox.load("after", path, describe=True, as_if_set=moved)
+        new = self._sandbox.load("after", path, describe=True, as_if_set=moved | before.always_placeholders)
         found = compare_loads(path, old, new, changes).unintended
         return [replace(each, text=f"{each.text} (if the Variables that have defaults are set)") for each in found]
 

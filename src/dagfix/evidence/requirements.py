@@ -63,7 +63,8 @@ def _from_text(text: str) -> list[str]:
 
 def _from_toml(text: str) -> list[str]:
     document = tomllib.loads(text)
-    table = document.get("packages") or document.get("tool", {}).get("poetry", {}).get("dependencies", {})
+    poetry = document.get("tool", {}).get("poetry", {}).get("dependencies", {})
+    table = document.get("packages") or document.get("dev-packages") or poetry
     lines = list(document.get("project", {}).get("dependencies", []))
     for name, entry in table.items():
         details = entry if isinstance(entry, dict) else {"version": entry}

@@ -61,12 +61,13 @@ class Sandbox:
         self.empty_dag = str(scratch.home / "empty_dag.py")
         Path(self.empty_dag).write_text(_EMPTY_DAG)
 
+        self._first_side = "before" if before else "after"
         self._now = time.time()
         self._parents: dict[str, Message] = {}
         self._plugins = True
         self._guesses: dict[str, dict[str, object]] = {}
         self._helpful_guesses: dict[str, object] = {}
-        self._known_imports: dict[str, bool] = {}
+        self._known_imports: dict[str, str] = {}
         self._placeholders: set[tuple[str, str]] = set()
         self._configured = AirflowOptions(after.workspace, airflow.release)
         plugins = next((root for root in self._import_roots if root.name == "plugins"), scratch.home / "no-plugins")
@@ -107,7 +108,7 @@ class Sandbox:
         asked = answer.get("all_asked") or answer.get("loaded", {}).get("asked", [])
         asked = [*asked, *self._parent(side, warm=True)["asked"]]
         veil = Veil(self._values[kind].get(key, "?") for kind, key, how in asked if how == "value")
-        if not as_if_set:
+        if side == self._first_side and not as_if_set:
             self._placeholders.update((kind, veil.hide(key)) for kind, key, how in asked if how == "placeholder")
         return Load(answer, failure_in(answer, veil, self.options, str(self.scratch.root)), veil)
 

@@ -58,7 +58,10 @@ def _task(task: Any, renderer: Renderer, reach: Reach) -> Message:
     values, templated = _arguments(task)
     rendered = {name: renderer.render(task, name, values[name]) for name in templated}
     params = {f"params[{key!r}]": value for key, value in values_of(values.pop("params", None)).items()}
-    fields = {name: encoder.encode(value) for name, value in {**values, **params, **rendered}.items()}
+    fields = {}
+    for name, value in {**values, **params, **rendered}.items():
+        encoder.marks_json = name in ("op_args", "op_kwargs")  # other arguments mostly have to be strings
+        fields[name] = encoder.encode(value)
     operator_class = getattr(task, "operator_class", type(task))
     groups = _groups_around(task)
     subdag = subdag_of(task)
@@ -71,6 +74,7 @@ def _task(task: Any, renderer: Renderer, reach: Reach) -> Message:
         "group": groups[-1].group_id if groups else None,
         "labels": [*(group.label for group in groups), _own_id(task, groups)],
         "dates": [date and date.timestamp() for date in (task.start_date, task.end_date)],
+        "waits_for": _external_tasks(values),
         "subdag": subdag and _dag(subdag, reach),
         **reach.of(encoder.code),
     }
@@ -99,6 +103,14 @@ def _arguments(task: Any) -> tuple[dict[str, Any], list[str]]:
         values = {name: value for name, value in values.items() if not (name in private and id(value) in copies)}
     values = {name: value for name, value in values.items() if f"_{name}" not in raw}
     return {**values, **raw}, templated
+
+
+def _external_tasks(values: dict[str, Any]) -> list[str] | None:
+    """For an ExternalTaskSensor: the DAG's id, and then those of its tasks."""
+    task_ids = values.get("external_task_ids") or [values.get("external_task_id")]
+    dag_id = values.get("external_dag_id")
+    listed = isinstance(dag_id, str) and isinstance(task_ids, (list, tuple))
+    return [str(dag_id), *(str(task_id) for task_id in task_ids if task_id)] if listed else None
 
 
 def _code_of(kind: type) -> Any:

@@ -14,6 +14,8 @@ import types
 from collections.abc import Mapping
 from typing import Any
 
+from .placeholders import Json
+
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 _SELF_DESCRIBING = (
     type(None),
@@ -63,10 +65,14 @@ class Encoder:
     def __init__(self) -> None:
         self.code: list[Any] = []
         """The functions and classes met on the way."""
+        self.marks_json = False
+        """Whether a JSON placeholder differs from its text, as a real value would unless it is a string."""
         self._open: set[int] = set()
 
     def encode(self, value: Any, depth: int = 0) -> str:
         kind = type(value)
+        if kind is Json and self.marks_json:
+            return f"json({str.__repr__(value)})"
         if issubclass(kind, str):
             # Airflow takes "all_done" and TriggerRule.ALL_DONE alike.
             return str.__repr__(value)

@@ -83,7 +83,9 @@ def _parse(file: str) -> tuple[Any, Message | None]:
 
 
 def _failure(error: BaseException) -> Message:
-    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    stack = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    frames = [(code.co_filename, line) for code, line in stack]
+    modules = [code.co_filename for code, _ in stack if code.co_name == "<module>"]
     message = str(error)
     if isinstance(error, SyntaxError) and error.filename:
         frames.append((error.filename, error.lineno or 1))
@@ -93,5 +95,6 @@ def _failure(error: BaseException) -> Message:
         "kinds": [kind.__name__ for kind in type(error).__mro__],
         "message": message,
         "site": sites[-1] if sites else None,
+        "in_a_package": bool(sites) and "site-packages" in modules[-1],
         "module": error.name if isinstance(error, ImportError) else None,
     }

@@ -23,6 +23,8 @@ from .forks import Message
 
 Chain = Tuple[str, ...]
 """A global name and the attributes read from it."""
+Wanted = Tuple[Tuple[str, ...], str, Chain]
+"""Modules that a function imports, and what it then takes: a name by `from`, or a dotted name."""
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _MISSING = object()
@@ -129,10 +131,10 @@ def _fingerprint(code: types.CodeType) -> str:
     return hashlib.sha256(repr((code.co_code, code.co_names, constants)).encode()).hexdigest()[:16]
 
 
-def check_names(known_imports: dict[str, bool]) -> Message:
+def check_names(known: dict[str, str]) -> Message:
     """What does not resolve in any of the project's modules that a task could load. Those are imported.
 
-    Other packages are imported only if `known_imports` does not say already whether that works.
+    Other packages are imported last, and only if `known` does not say already what comes of it.
     """
     unresolved: list[tuple[str, int, str]] = []
     outside = []
@@ -145,26 +147,30 @@ def check_names(known_imports: dict[str, bool]) -> Message:
             unresolved += [(path, line, name) for line, name, value in followed if value is _MISSING]
             unresolved += [(path, line, name) for name, line in early]
         for path, (_, imports, _) in scans.items():
-            for line, source, name in imports:
-                statement = f"from {source} import {name}" if name else f"import {source}"
-                if not _is_local(source):
-                    outside.append((path, line, statement, source, name))
-                elif not _imports(source, name, modules[path].__package__):
-                    unresolved.append((path, line, statement))
-    for path, line, statement, source, name in outside:
-        if statement not in known_imports:
-            known_imports[statement] = _imports(source, name, None)
-        if not known_imports[statement]:
-            unresolved.append((path, line, statement))
-    return {"unresolved": unresolved, "imports": known_imports}
+            for line, wanted in imports:
+                if _is_local(wanted[0][0]):
+                    unresolved.append((path, line, _missing(wanted, modules[path].__package__)))
+                else:
+                    outside.append((path, line, wanted))
+    for path, line, wanted in outside:
+        if repr(wanted) not in known:
+            known[repr(wanted)] = _missing(wanted, None)
+        unresolved.append((path, line, known[repr(wanted)]))
+    return {"unresolved": [entry for entry in unresolved if entry[2]], "imports": known}
 
 
-def _imports(source: str, name: str, package: str | None) -> bool:
+def _missing(wanted: Wanted, package: str | None) -> str:
+    """The statement that fails, the name that is not there, or nothing."""
+    sources, name, chain = wanted
     try:
-        module = importlib.import_module(source, package)
-        return not name or hasattr(__import__(module.__name__, fromlist=[name]), name)
+        for source in sources:
+            module = importlib.import_module(source, package)
+        if name:
+            getattr(__import__(module.__name__, fromlist=[name]), name)
     except BaseException:
-        return False
+        return f"from {source} import {name}" if name else f"import {source}"
+    dotted, value = _follow(chain, sys.modules) if chain else ("", None)
+    return dotted if value is _MISSING else ""
 
 
 def _is_local(source: str) -> bool:
@@ -192,7 +198,7 @@ def _scan(path: str) -> Any:
     functions = [node for node in ast.walk(tree) if isinstance(node, _FUNCTIONS)]
     result = (
         {chain: line for chain, line in chains.items() if chain[0] not in assigned},
-        sorted({found for function in functions for found in _imports_in(function)}),
+        sorted({found for function in functions for found in _wanted_by(function)}),
         [found for function in functions for found in _used_before_import(function)],
     )
     with open(kept, "wb") as file:
@@ -200,12 +206,30 @@ def _scan(path: str) -> Any:
     return result
 
 
-def _imports_in(node: ast.AST) -> Iterator[tuple[int, str, str]]:
-    """Line, module and name. An import in a `try` with a handler is allowed to fail."""
-    if isinstance(node, ast.Import):
-        yield from ((node.lineno, alias.name, "") for alias in node.names)
-    elif isinstance(node, ast.ImportFrom):
-        yield from ((node.lineno, "." * node.level + (node.module or ""), alias.name) for alias in node.names)
+def _wanted_by(function: ast.AST) -> Iterator[tuple[int, Wanted]]:
+    packages: dict[str, tuple[str, ...]] = {}
+    for statement in _imports_in(function):
+        for alias in statement.names:
+            if isinstance(statement, ast.ImportFrom):
+                yield statement.lineno, (("." * statement.level + (statement.module or ""),), alias.name, ())
+                continue
+            yield statement.lineno, ((alias.name,), "", ())
+            if not alias.asname:
+                package = alias.name.partition(".")[0]
+                packages[package] = (*packages.get(package, ()), alias.name)
+    for outer in ast.walk(function) if packages else ():
+        node: Any = outer
+        chain: Chain = ()
+        while isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
+            node, chain = node.value, (node.attr, *chain)
+        if chain and isinstance(node, ast.Name) and node.id in packages:
+            yield node.lineno, (packages[node.id], "", (node.id, *chain))
+
+
+def _imports_in(node: ast.AST) -> Iterator[ast.Import | ast.ImportFrom]:
+    """Less those that are allowed to fail."""
+    if isinstance(node, (ast.Import, ast.ImportFrom)):
+        yield node
     guarded = node.body if isinstance(node, ast.Try) and any(map(_catches_import_error, node.handlers)) else []
     for child in ast.iter_child_nodes(node):
         if not isinstance(child, ast.expr) and child not in guarded:

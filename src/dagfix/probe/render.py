@@ -69,8 +69,10 @@ class Renderer:
             holder = types.SimpleNamespace(**{name: value})
             task._do_render_template_fields(holder, [name], context, self._environment, set())
             return getattr(holder, name)
-        except Exception:
-            return Unrendered(self._fill_look_ups(value, context))
+        except Exception as error:
+            # A file's name is looked up as it stands.
+            is_file = type(error).__name__ == "TemplateNotFound"
+            return Unrendered(value if is_file else self._fill_look_ups(value, context))
 
     def _fill_look_ups(self, value: Any, context: dict[str, Any]) -> Any:
         def filled(found: re.Match[str]) -> str:

@@ -24,7 +24,7 @@ def enter(root: str, originals: list[str], bytecode: str) -> None:
 @functools.lru_cache(maxsize=None)
 def relative(path: str) -> str | None:
     """None for a file that is not the project's."""
-    if path.startswith("<") or "site-packages" in path:
+    if "site-packages" in path or not (os.path.isabs(path) or os.path.exists(path)):
         return None
     real = os.path.realpath(path)
     return real[len(_root) :] if real.startswith(_root) else None

@@ -1,0 +1,161 @@
+"""Right rewrites pass and wrong ones do not. All pairs are compared in one run for each Airflow."""
+
+import pytest
+
+from dagfix.evidence.options import EvidenceOptions
+from dagfix.workflows.compare import compare
+from evidence.projects import dag_file, project_at, write
+
+pytestmark = pytest.mark.airflow
+
+
+def echo(command, top="", **options):
+    return dag_file(f"Bash(task_id='t', bash_command={command})", top, **options)
+
+
+def calls(top):
+    return dag_file("Python(task_id='t', python_callable=work)", top)
+
+
+READS_K = echo("f'echo {K}'", "K = Variable.get('k')")
+READS_JSON = echo("f\"echo {K['a']['b']}\"", "K = Variable.get('k', deserialize_json=True)")
+READS_WITH_DEFAULT = echo("f'echo {K}'", "K = Variable.get('k', 'd')")
+USES_CSV = calls("import csv\ndef work():\n    return csv.reader([])")
+USES_K = calls("K = Variable.get('k')\ndef work():\n    return K")
+TWO_TASKS = "a, b = Empty(task_id='a'), Empty(task_id='b')\n"
+ANNOTATED = "from typing import Dict\n@task\ndef work() -> Dict[str, int]:\n    return {}"
+MAPPED = "Bash.partial(task_id='t', env={{'A': {0}}}).expand(bash_command=['a', {1}])"
+CHAINED = "@task\ndef work(x=None):\n    pass"
+CLOCK = "import time, pendulum\nNOW = f'{datetime.datetime.now()} {time.time()} {pendulum.now()}'"
+OPERATOR = "class Own(Empty):\n    def __init__(self, v, **kw):\n        super().__init__(**kw)\n        self._v = v"
+
+SAME = {
+    "template": (READS_K, echo("'echo {{ var.value.k }}'")),
+    "json": (READS_JSON, echo("\"echo {{ var.json.k['a']['b'] }}\"")),
+    "json_loads": (
+        echo("'echo ' + K['a']", "import json\nK = json.loads(Variable.get('k'))"),
+        echo("\"echo {{ var.json.k['a'] }}\""),
+    ),
+    "default": (READS_WITH_DEFAULT, echo("\"echo {{ var.value.get('k', 'd') }}\"")),
+    "default_gained": (READS_K, echo("\"echo {{ var.value.get('k', 'd') }}\"")),
+    "whole_field": (
+        echo("Variable.get('k')"),
+        echo("'{{ task.render_template(var.value.k, ti.get_template_context()) }}'"),
+    ),
+    "connection": (
+        echo("f\"{C.host}:{C.port} {C.extra_dejson['x']}\"", "C = BaseHook.get_connection('db')"),
+        echo("\"{{ conn.db.host }}:{{ conn.db.port }} {{ conn.db.extra_dejson['x'] }}\""),
+    ),
+    "needs_a_real_run": (
+        echo("'{{ no_such_macro() }} ' + Variable.get('k')"),
+        echo("'{{ no_such_macro() }} {{ var.value.k }}'"),
+    ),
+    "default_args": (
+        echo("'x'", arguments="default_args={'env': {'A': Variable.get('k')}}"),
+        echo("'x'", arguments="default_args={'env': {'A': '{{ var.value.k }}'}}"),
+    ),
+    "mapped": (
+        dag_file(MAPPED.format("Variable.get('k')", "Variable.get('j')")),
+        dag_file(MAPPED.format("'{{ var.value.k }}'", "'{{ var.value.j }}'")),
+    ),
+    "taskflow": (
+        dag_file("work([work(), Variable.get('k')])", CHAINED),
+        dag_file("work([work(), '{{ var.value.k }}'])", CHAINED),
+    ),
+    "getter": (
+        USES_K,
+        calls(
+            "import functools\n@functools.cache\ndef k():\n    return Variable.get('k')\ndef work():\n    return k()"
+        ),
+    ),
+    "import_moved": (USES_CSV, calls("def work():\n    import csv\n    return csv.reader([])")),
+    "outputs_spelled_out": (
+        dag_file("work()", ANNOTATED),
+        dag_file("work()", "@task(multiple_outputs=True)\ndef work() -> 'Dict[str, int]':\n    return {}"),
+    ),
+    "clock": (echo("NOW", CLOCK), echo("NOW", CLOCK + "  # edited")),
+    "own_path": (echo("__file__"), echo("str(__file__)")),
+    "random": (echo("str(uuid.uuid4())", "import uuid"), echo("str(uuid.uuid4())", "import uuid  # edited")),
+}
+
+DIFFERENT = {
+    "wrong_key": (READS_K, echo("'echo {{ var.value.other }}'"), "bash_command was 'echo placeholder_k', is"),
+    "wrong_json_key": (READS_JSON, echo("\"echo {{ var.json.k['a']['c'] }}\""), "bash_command"),
+    "wrong_key_behind_default": (READS_WITH_DEFAULT, echo("\"echo {{ var.value.get('j', 'd') }}\""), "are set"),
+    "default_inlined": (READS_WITH_DEFAULT, echo("'echo d'"), "are set"),
+    "default_lost": (READS_WITH_DEFAULT, echo("'echo {{ var.value.k }}'"), "bash_command"),
+    "wrong_key_unrendered": (SAME["needs_a_real_run"][0], echo("'{{ no_such_macro() }} {{ var.value.j }}'"), "bash"),
+    "not_a_templated_field": (
+        dag_file("Empty(task_id='t', pool=Variable.get('k'))"),
+        dag_file("Empty(task_id='t', queue='{{ var.value.k }}')"),
+        "queue",
+    ),
+    "own_operator": (
+        dag_file("Own(task_id='t', v=Variable.get('k'))", OPERATOR),
+        dag_file("Own(task_id='t', v='{{ var.value.k }}')", OPERATOR),
+        "v was 'placeholder_k'",
+    ),
+    "type": (dag_file("work(3)", CHAINED), dag_file("work('{{ 3 }}')", CHAINED), "op_args"),
+    "template_in_a_function": (USES_K, calls("K = '{{ var.value.k }}'\ndef work():\n    return K"), "K in work()"),
+    "import_lost": (USES_CSV, calls("def work():\n    return csv.reader([])"), "`csv` is not defined at dags/"),
+    "import_misspelt": (USES_CSV, calls("def work():\n    import cvs as csv\n    return csv"), "`import cvs` fails"),
+    "import_too_late": (USES_CSV, calls("def work():\n    csv.reader([])\n    import csv"), "`csv` is not defined"),
+    "submodule_lost": (
+        calls("import wsgiref.util\ndef work():\n    return wsgiref.util.guess_scheme({})"),
+        calls("def work():\n    import wsgiref\n    return wsgiref.util.guess_scheme({})"),
+        "wsgiref.util",
+    ),
+    "local_name_lost": (USES_K, calls("def work():\n    from helper import K\n    return K"), "from helper import K"),
+    "outputs_lost": (
+        dag_file("work()", ANNOTATED),
+        dag_file("work()", "@task\ndef work() -> 'Dict[str, int]':\n    return {}"),
+        "multiple_outputs was True, is False",
+    ),
+    "edge": (dag_file(TWO_TASKS + "a >> b"), dag_file(TWO_TASKS), "d.b: no longer waits for a"),
+    "task": (dag_file(TWO_TASKS), dag_file("Empty(task_id='a')"), "d.b: the task is gone"),
+    "operator": (echo("'x'"), dag_file("Empty(task_id='t')"), "was a BashOperator, is a EmptyOperator"),
+    "schedule": (dag_file(arguments="schedule='@daily'"), dag_file(arguments="schedule='@hourly'"), "timetable"),
+    "undeclared_mode": (
+        dag_file("BashSensor(task_id='t', bash_command='x')"),
+        dag_file("BashSensor(task_id='t', bash_command='x', mode='reschedule')"),
+        "mode was 'poke', is 'reschedule'",
+    ),
+    "mapped_item": (SAME["mapped"][0], dag_file(MAPPED.format("'{{ var.value.k }}'", "'b'")), "expand(bash_command)"),
+    "load": (READS_K, echo("f'echo {K}'"), "it does not load afterwards: NameError"),
+    "safe_mode": (READS_K, "import helper\n", "the DAG is gone"),
+}
+
+
+@pytest.fixture(scope="module", params=["airflow2", "airflow3"])
+def files(request, tmp_path_factory):
+    folder, python = tmp_path_factory.mktemp("proof"), request.getfixturevalue(request.param)
+    projects = []
+    for side in (0, 1):
+        texts = {f"dags/{name}_dag.py": case[side] for name, case in (SAME | DIFFERENT).items()}
+        project, airflow = project_at(write(folder / str(side), {**texts, "dags/helper.py": ""}), python)
+        projects.append(project)
+    evidence = compare(*projects, airflow, EvidenceOptions(measure=False))
+    return {file.path.removeprefix("dags/").removesuffix("_dag.py"): file for file in evidence.files}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_a_right_rewrite_is_proved(files, name):
+    assert (files[name].proof, files[name].differences, files[name].unproved_because) == ("same", (), "")
+
+
+@pytest.mark.parametrize("name", DIFFERENT)
+def test_a_wrong_rewrite_is_caught(files, name):
+    assert files[name].proof == "different"
+    assert DIFFERENT[name][2] in "\n".join(map(str, files[name].differences))
+
+
+def test_says_what_it_could_not_compare(files):
+    assert files["clock"].unchecked == files["template"].unchecked == files["whole_field"].unchecked == ()
+    assert "differs on each load" in files["random"].unchecked[0]
+    assert "needs a real run" in files["needs_a_real_run"].unchecked[0]
+    assert "work() changed" in files["import_moved"].unchecked[0]
+
+
+def test_counts_look_ups(files):
+    assert (files["template"].before.variable_lookups, files["template"].after.variable_lookups) == (1, 0)
+    assert (files["connection"].before.connection_lookups, files["connection"].after.connection_lookups) == (1, 0)
