@@ -1,8 +1,13 @@
 """The codemods, in the order in which they run."""
 
 from dagfix.rewrite.codemod import Codemod
-from dagfix_codemods import sensors
+from dagfix_codemods import ignore, imports, preload, sensors, toplevel, variables
 
 CODEMODS: tuple[Codemod, ...] = (
     Codemod(sensors.find),
+    Codemod(variables.find),
+    Codemod(toplevel.find),
+    Codemod(imports.find),
+    Codemod(preload.find),
+    Codemod(ignore.find),
 )

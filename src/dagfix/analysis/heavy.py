@@ -3,11 +3,11 @@
 from collections.abc import Collection
 
 
-def _words(text: str) -> frozenset[str]:
+def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-HEAVY_PACKAGES = _words("""
+HEAVY_PACKAGES = words("""
     pandas numpy scipy sklearn statsmodels xgboost lightgbm catboost prophet numba sympy networkx
     torch torchvision tensorflow keras jax transformers sentence_transformers datasets huggingface_hub mlflow wandb
     matplotlib seaborn plotly bokeh altair folium PIL cv2 skimage
@@ -23,16 +23,27 @@ HEAVY_PACKAGES = _words("""
     great_expectations papermill nbconvert IPython faker stripe twilio github simple_salesforce facebook_business
 """)
 
+_LOADED_BY_AIRFLOW = words("airflow sqlalchemy jinja2 pendulum pydantic dateutil yaml")
+
+# These bring a heavy package with them.
+_HEAVY_PROVIDERS = words("""
+    google amazon microsoft cncf snowflake databricks docker ssh sftp mongo elasticsearch opensearch apache papermill
+    salesforce facebook github neo4j openai
+""")
+
+# Their `__init__` imports no submodule: `import botocore` gives `botocore.exceptions` only if other code loaded it.
+BARE_PACKAGES = words("botocore googleapiclient apiclient oauth2client PIL osgeo selenium google azure snowflake")
+
 # Each child of these is a distribution of its own, and costs by itself.
-_NAMESPACES = _words("google.cloud azure azure.storage azure.mgmt azure.keyvault snowflake databricks")
+_NAMESPACES = words("google.cloud azure azure.storage azure.mgmt azure.keyvault snowflake databricks")
 
 # Importing these modules registers or patches nothing that other code could be relying on.
-_WITHOUT_EFFECT = _words("""
+_WITHOUT_EFFECT = words("""
     pandas numpy scipy boto3 botocore polars pyarrow duckdb openpyxl xlsxwriter bs4 paramiko pysftp pymongo minio
     kubernetes docker googleapiclient gspread shapely networkx statsmodels xgboost lightgbm nltk openai selenium
-    elasticsearch google.api_core google.auth google.oauth2 google.cloud azure sklearn matplotlib geopandas
+    requests elasticsearch google.api_core google.auth google.oauth2 google.cloud azure sklearn matplotlib geopandas
 """)
-_SWITCHES = _words("experimental enable_iterative_imputer enable_halving_search_cv enable_hist_gradient_boosting")
+_SWITCHES = words("experimental enable_iterative_imputer enable_halving_search_cv enable_hist_gradient_boosting")
 
 
 def _prefixes(dotted: str) -> list[str]:
@@ -40,11 +51,11 @@ def _prefixes(dotted: str) -> list[str]:
     return [".".join(parts[: length + 1]) for length in range(len(parts))]
 
 
-def heavy_library(dotted: str, configured: Collection[str] = ()) -> str | None:
+def heavy_library(dotted: str, extra: Collection[str] = ()) -> str | None:
     """The library that an import of `dotted` loads, if it is a heavy one."""
     prefixes = _prefixes(dotted)
-    for position, prefix in enumerate(prefixes):
-        if prefix in HEAVY_PACKAGES or prefix in configured:
+    for position, prefix in enumerate(prefixes if prefixes[0] not in _LOADED_BY_AIRFLOW else ()):
+        if prefix in HEAVY_PACKAGES or prefix in extra:
             return next((name for name in prefixes[position:] if name not in _NAMESPACES), dotted)
     return None
 
@@ -53,6 +64,10 @@ def is_provider(dotted: str) -> bool:
     """A provider's module, but none of those that Airflow's core loads or that import nothing of note."""
     light = ("airflow.providers.standard.", "airflow.providers.common.compat.")
     return dotted.startswith(("airflow.providers.", "airflow.contrib.")) and not dotted.startswith(light)
+
+
+def is_heavy_provider(dotted: str) -> bool:
+    return is_provider(dotted) and dotted.removeprefix("airflow.providers.").partition(".")[0] in _HEAVY_PROVIDERS
 
 
 def imports_without_effect(dotted: str) -> bool:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from dagfix.analysis.locator import Local
+from dagfix.analysis.locator import Local, module_name
 from dagfix.analysis.module import Module
 from dagfix.analysis.names import Names
 from dagfix.analysis.tree import module_of, parent
@@ -30,3 +30,22 @@ class ImportGraph:
             yield local
             if isinstance(parent(alias), ast.ImportFrom) and (child := locator.child(local, alias.name)):
                 yield child
+
+
+def imported_name(alias: ast.alias) -> str:
+    """`a.b.c` for `import a.b.c` and for `from a.b import c`."""
+    statement = parent(alias)
+    return f"{module_name(statement)}.{alias.name}" if isinstance(statement, ast.ImportFrom) else alias.name
+
+
+def imported_module(alias: ast.alias) -> str:
+    """The module after `import` or `from`."""
+    statement = parent(alias)
+    return module_name(statement) if isinstance(statement, ast.ImportFrom) else alias.name
+
+
+def pre_imported(module: Module) -> frozenset[str]:
+    """What the DAG processor imports for a file: the `airflow.*` modules that stand directly in its body."""
+    statements = [statement for statement in module.tree.body if isinstance(statement, ImportStatement)]
+    named = (imported_module(alias) for statement in statements for alias in statement.names)
+    return frozenset(dotted for dotted in named if dotted.startswith("airflow."))

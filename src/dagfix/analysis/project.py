@@ -15,6 +15,7 @@ from dagfix.analysis.names import Names
 from dagfix.analysis.phases import Phases
 from dagfix.analysis.tree import guard_around, scope_of
 from dagfix.catalog import Catalog
+from dagfix.project.airflowignore import FILE_NAME, not_ignored, passes_safe_mode
 from dagfix.project.source import Source, Unreadable
 from dagfix.project.workspace import Workspace
 
@@ -76,7 +77,26 @@ class Project:
 
     @cached_property
     def phases(self) -> Phases:
-        return Phases(self.modules, self.workspace.parsed_by_airflow, self.imports, self.classes)
+        return Phases(self.modules, self.parsed_files, self.imports, self.classes)
+
+    @cached_property
+    def parsed_files(self) -> frozenset[Path]:
+        """Those that Airflow parses, now that changes may have added ignore lines or removed safe mode's words."""
+        saved = self.workspace.sources
+        edited = {path: source for path, source in self.sources.items() if source is not saved.get(path)}
+        parsed = self.workspace.parsed_by_airflow
+        parsed -= {
+            path
+            for path in parsed & edited.keys()
+            if passes_safe_mode(saved[path].text, self.target) and not passes_safe_mode(edited[path].text, self.target)
+        }
+        if not any(path.name == FILE_NAME for path in edited):
+            return parsed
+        rules = {path: source.text for path, source in self.sources.items() if path.name == FILE_NAME}
+        syntax = self.workspace.ignore_syntax
+        return frozenset(
+            path for folder in self.layout.dag_folders for path in not_ignored(folder, parsed, rules, syntax)
+        )
 
     @cached_property
     def dag_files(self) -> frozenset[Path]:
@@ -131,6 +151,11 @@ class Project:
                 found.update(loaded.path for loaded in new)
                 pending += new
         return frozenset(found)
+
+    @property
+    def pre_imports(self) -> bool:
+        """Whether the DAG processor imports a DAG file's `airflow.*` modules once, before it forks. 3.0.0 did not."""
+        return self.at_least((2, 6)) and self.target != (3, 0)
 
     def at_least(self, version: tuple[int, int]) -> bool:
         """Whether the target is known to be this version of Airflow or a later one."""

@@ -6,15 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from dagfix.analysis.annotations import quoted_names
 from dagfix.analysis.import_graph import ImportStatement
-from dagfix.analysis.module import IDENTIFIER, Module
+from dagfix.analysis.module import Module
 from dagfix.analysis.scopes import Function, bound_name
 from dagfix.analysis.tree import (
-    annotation_around,
     is_docstring,
     is_type_checking_guard,
     last_line,
-    last_name,
     parent,
     text_of,
 )
@@ -97,21 +96,6 @@ def _identity(wanted: Import) -> tuple[str, str | None, str | None]:
 def _is_unused(module: Module, name: str, statement: ImportStatement) -> bool:
     is_kept_on_purpose = "F401" in text_of(statement) + trailing_comment(statement)
     return not (module.scope.symbols[name].uses or name in module.fact(quoted_names) or is_kept_on_purpose)
-
-
-def quoted_names(module: Module) -> frozenset[str]:
-    """Names in quoted annotations and in `cast("...")`, which only type checkers read."""
-    quoted = [node for node in module.nodes(ast.Constant) if type(node.value) is str and _is_a_type(node)]
-    return frozenset(name for node in quoted for name in IDENTIFIER.findall(str(node.value)))
-
-
-def _is_a_type(node: ast.Constant) -> bool:
-    outer = parent(node)
-    if isinstance(outer, ast.Call):
-        return last_name(outer.func) == "cast" and outer.args[:1] == [node]
-    return isinstance(
-        outer, ast.arg | Function | ast.AnnAssign | ast.Subscript | ast.Tuple | ast.BinOp | ast.List
-    ) and bool(annotation_around(node))
 
 
 def _type_checking_block(module: Module) -> ast.If | None:

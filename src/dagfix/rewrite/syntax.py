@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import libcst as cst
 
-from dagfix.analysis.module import Module
 from dagfix.analysis.tree import module_of, span, text_of
 from dagfix.rewrite.change import Edit
 from dagfix.rewrite.codemod import Blocked
@@ -49,22 +48,6 @@ def new_line(indent: str, like: cst.BaseParenthesizableWhitespace | None = None)
     """A line break inside brackets. It keeps the comments of `like`."""
     base = like if isinstance(like, cst.ParenthesizedWhitespace) else cst.ParenthesizedWhitespace()
     return base.with_changes(indent=False, last_line=cst.SimpleWhitespace(indent))
-
-
-def preferred_quote(module: Module) -> str:
-    return "'" if module.text.count("='") + module.text.count("('") > _double_quoted(module.text) else '"'
-
-
-def _double_quoted(text: str) -> int:
-    return text.count('="') + text.count('("')
-
-
-def string_literal(value: str, quote: str) -> str:
-    """In the given quotes, unless the other kind spares an escape."""
-    other = "'" if quote == '"' else '"'
-    quote = other if quote in value and other not in value else quote
-    body = "".join("\\" + letter if letter == quote else repr(letter)[1:-1] for letter in value)
-    return quote + body + quote
 
 
 def add_keywords(node: ast.expr, keywords: Sequence[tuple[str, str]]) -> Edit:
@@ -137,7 +120,8 @@ def reindent(text: str, old: str, new: str) -> str:
     if "\n" not in text:
         return text
     moved = cst.parse_expression(f"({text})").visit(_Reindent(old, new))
-    return code(cst.ensure_type(moved, cst.BaseExpression))[1:-1]
+    assert isinstance(moved, cst.BaseExpression)
+    return code(moved)[1:-1]
 
 
 class _Reindent(cst.CSTTransformer):

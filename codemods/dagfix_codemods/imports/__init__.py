@@ -1,0 +1,43 @@
+"""Moves heavy imports into the functions that use them.
+
+## What it does
+
+In each DAG file, and in each of the project's modules that a DAG file loads, a top-level import of a heavy library
+moves into the functions and methods that use it. So does the import of one of your own modules that stays heavy.
+Annotations are quoted, and keep their import under `if TYPE_CHECKING:`. An unused heavy import is removed.
+
+Heavy libraries are a fixed list (pandas, numpy, boto3, google.cloud and about 130 more, and `requests` on Airflow 3),
+which `heavy-modules` in the settings extends. What Airflow loads by itself, such as SQLAlchemy, never moves.
+
+## Why
+
+Airflow parses each DAG file in a new process, so the file pays for every import on its path every time. One route
+left to a library cancels the gain, so the summary names each route that remains.
+
+## What it leaves
+
+- A library that the parse needs anyway: at the top level, in a default value, a decorator, a base class or a lambda,
+  or in a function that every DAG file calls while it is parsed.
+- A DAG file's `airflow.*` imports, which the DAG processor imports once for all files.
+- A name that another file imports from this one, that `__all__` lists, or that a test patches.
+- An import under `try` or `if`, a star import, and an unused one that is marked `# noqa`.
+
+## Safety
+
+A library that is not installed now fails the task, not the file, and the import's seconds are spent in the task.
+Removing an unused import that may register something, and delaying one of your modules that changes something when
+it is imported, each need a decision.
+"""
+
+from collections.abc import Iterator
+
+from dagfix.analysis.project import Project
+from dagfix.rewrite.change import Advice, Change, Skip
+from dagfix_codemods.imports.routes import Routes
+
+
+def find(project: Project) -> Iterator[Change | Skip | Advice]:
+    routes = Routes(project)
+    for module in project.loaded_modules:
+        yield from routes.outcomes(module)
+    yield from routes.advice()

@@ -1,0 +1,206 @@
+"""Plans the move of one group of imports, or says what blocks it."""
+
+import ast
+from dataclasses import dataclass, field, replace
+
+from dagfix.analysis.annotations import quoted_names
+from dagfix.analysis.exposure import Obstacle
+from dagfix.analysis.heavy import imports_without_effect
+from dagfix.analysis.import_graph import ImportStatement, imported_name
+from dagfix.analysis.project import Project
+from dagfix.analysis.scopes import Function, Symbol
+from dagfix.analysis.tree import (
+    ancestors,
+    annotation_around,
+    function_around,
+    guard_around,
+    inner_scope,
+    is_type_checking_guard,
+    last_line,
+    last_name,
+    module_of,
+    parent,
+    scope_of,
+    statement_of,
+    symbol_of,
+)
+from dagfix.rewrite.change import Change, Edit, Freed, Import
+from dagfix.rewrite.codemod import Blocked, change_at
+from dagfix.rewrite.lines import comments_above, comments_in, trailing_comment
+from dagfix.rewrite.wording import dag_files
+from dagfix_codemods.imports.annotations import defer_annotation
+from dagfix_codemods.imports.groups import Group
+from dagfix_codemods.imports.submodules import bare_uses, borrower
+
+Home = Function | ast.If
+_PRAGMAS = ("noqa", "type:", "pylint:", "pyright:", "nosec")
+
+
+@dataclass
+class _Uses:
+    """What one imported name needs once its import has left the top level."""
+
+    homes: dict[Home, list[ast.Name]] = field(default_factory=dict)
+    annotations: list[ast.expr] = field(default_factory=list)
+    for_type_checkers: bool = False
+
+
+def move(project: Project, group: Group, caveat: str | None = None) -> Change:
+    module = module_of(group.aliases[0])
+    for alias in group.aliases:
+        _check_statement(project, alias)
+    uses = {symbol: _uses(project, symbol) for symbol in group.symbols}
+    homes = list(dict.fromkeys(home for found in uses.values() for home in found.homes))
+    spared = _spared_files(project, group, homes)
+    edits: list[Edit] = []
+    needs: list[Import] = []
+    for symbol, found in uses.items():
+        edits += [edit for annotation in found.annotations for edit in defer_annotation(project, annotation)]
+        needs += _imports(symbol, found)
+        if not found.homes and not found.for_type_checkers:
+            caveat = _doubt_about_unused(project, symbol) or caveat
+    return change_at(
+        statement_of(group.aliases[0]),
+        group.label,
+        _title(group, homes, is_used=bool(needs)),
+        edits=tuple(edits),
+        needs=tuple(needs),
+        frees=tuple(Freed(module.path, symbol.name, gone=True) for symbol in uses),
+        gain=f"{dag_files(spared)} no longer import{'s' * (spared == 1)} it here",
+        caveat=caveat,
+    )
+
+
+def _title(group: Group, homes: list[Home], is_used: bool) -> str:
+    functions = [home.name for home in homes if isinstance(home, Function)]
+    if functions:
+        place = f"{functions[0]}()" if len(functions) == 1 else f"the {len(functions)} functions that use it"
+        return f"Import {group.label} in {place}"
+    if homes:
+        return f"Import {group.label} only when the file is run as a script"
+    return f"Import {group.label} only for type checkers" if is_used else f"Remove the unused import of {group.label}"
+
+
+def _check_statement(project: Project, alias: ast.alias) -> None:
+    symbol = symbol_of(alias)
+    if symbol is None:
+        raise Blocked.at(alias, "it is a star import", "import the names one by one")
+    for binding in symbol.bindings:
+        if parent(statement_of(binding)) is not symbol.module.tree and isinstance(binding, ast.alias):
+            raise Blocked.at(binding, "it is imported under try or if")
+        if not isinstance(binding, ast.alias):
+            raise Blocked.at(binding, "the name is bound again")
+    if len({project.names.origins(binding) for binding in symbol.bindings}) > 1:
+        raise Blocked.at(symbol.bindings[-1], "the name is bound again")
+    if takers := project.names.takers(symbol):
+        raise Blocked.at(takers[0], "another file takes the name from this one", "import it there from its source")
+    if obstacle := project.exposure.of_name(symbol):
+        raise Blocked(obstacle)
+    if use := borrower(project, alias):
+        raise Blocked.at(use, "other code relies on the submodule that it loads", "import the submodule there")
+
+
+def _uses(project: Project, symbol: Symbol) -> _Uses:
+    found = _Uses()
+    for quoted in symbol.module.fact(quoted_names).get(symbol.name, ()):
+        found.for_type_checkers = True
+        found.annotations += filter(None, [annotation_around(quoted)])
+    for use in symbol.uses:
+        function, guard, annotation = function_around(use), guard_around(use), annotation_around(use)
+        if guard and is_type_checking_guard(guard):
+            found.for_type_checkers = True
+        elif annotation and not (function and not project.phases.parsing(use) and _also_runs(symbol, function)):
+            found.for_type_checkers = True
+            found.annotations.append(annotation)
+        elif home := function or guard:
+            _check_home(symbol, use, function)
+            found.homes.setdefault(home, []).append(use)
+        else:
+            raise Blocked(_top_level_use(use))
+    for home in list(found.homes):
+        if outer := next((outer for outer in ancestors(home) if outer in found.homes), None):
+            assert isinstance(outer, Home)
+            found.homes[outer] += found.homes.pop(home)
+    return found
+
+
+def _also_runs(symbol: Symbol, function: Function) -> bool:
+    return any(function_around(use) is function and not annotation_around(use) for use in symbol.uses)
+
+
+def _check_home(symbol: Symbol, use: ast.Name, function: Function | None) -> None:
+    if function is None:
+        return
+    if symbol.name in inner_scope(function).declared:
+        raise Blocked.at(use, "a function declares the name global")
+    for call in symbol.module.free_names.get("locals", ()):
+        only_formats = any(last_name(getattr(outer, "func", outer)) == "format" for outer in ancestors(call))
+        if function_around(call) is function and not only_formats:
+            raise Blocked.at(call, "locals() would hold the import too")
+
+
+def _top_level_use(use: ast.Name) -> Obstacle:
+    if isinstance(scope_of(use).unit.node, ast.Lambda):
+        return Obstacle.at(use, "a lambda uses it", "write the lambda as a def")
+    statement = statement_of(use)
+    if isinstance(statement, ast.ClassDef):
+        return Obstacle.at(use, "a base class or class decorator needs it")
+    if isinstance(statement, Function):
+        return Obstacle.at(use, "a default value or decorator needs it")
+    return Obstacle.at(use, "top-level code uses it", "move that code into a function")
+
+
+def _spared_files(project: Project, group: Group, homes: list[Home]) -> int:
+    """How many DAG files load the module and call none of the functions while they are parsed."""
+    files = project.phases.running(module_of(group.aliases[0]).scope)
+    for home in homes:
+        files &= ~project.phases.running(inner_scope(home)) if isinstance(home, Function) else files
+        if not files:
+            raise Blocked.at(home, "a function that runs while the DAG is parsed uses it")
+    return files.bit_count()
+
+
+def _imports(symbol: Symbol, uses: _Uses) -> list[Import]:
+    from dagfix.rewrite.import_syntax import as_import
+
+    needs = []
+    submodules = bare_uses(symbol)
+    for alias in symbol.bindings:
+        statement = parent(alias)
+        assert isinstance(alias, ast.alias) and isinstance(statement, ImportStatement)
+        plain = as_import(alias, statement)
+        copies = [replace(plain, for_type_checkers=True)] if uses.for_type_checkers else []
+        for home, names in uses.homes.items():
+            modules = [submodules.get(name, plain.module) for name in names] if "." not in plain.module else []
+            modules = modules or [plain.module, *(submodules[name] for name in names if name in submodules)]
+            copies += [replace(plain, module=dotted, inside=home.lineno) for dotted in dict.fromkeys(modules)]
+        comment = _comment_of(alias, statement)
+        is_pragma = any(word in comment for word in _PRAGMAS)
+        for position, copy in enumerate(copies):
+            needs.append(replace(copy, comment=comment if is_pragma or position == 0 else ""))
+        if copies and len(statement.names) == 1 and not symbol.module.lines[last_line(statement) :][:1] > [""]:
+            first = len(needs) - len(copies)
+            needs[first] = replace(needs[first], comments_above=tuple(comments_above(statement)))
+    return needs
+
+
+def _comment_of(alias: ast.alias, statement: ImportStatement) -> str:
+    """The comment on the name's line, if it can only be about this name or about the whole statement."""
+    if statement.lineno == last_line(statement):
+        return trailing_comment(statement)
+    shares_line = sum(other.lineno == alias.lineno for other in statement.names) > 1
+    line = module_of(alias).lines[alias.lineno - 1]
+    return "" if shares_line or "(" in line or ")" in line else "".join(comments_in(line))
+
+
+def _doubt_about_unused(project: Project, symbol: Symbol) -> str | None:
+    for alias in symbol.bindings:
+        assert isinstance(alias, ast.alias)
+        statement = statement_of(alias)
+        if "noqa" in "".join(symbol.module.lines[statement.lineno - 1 : last_line(statement)]):
+            raise Blocked.at(alias, "it is unused but marked noqa, so it is there for its effect")
+        if symbol.module.path.name == "__init__.py":
+            return f"{symbol.name} is unused here, but code outside the project may take it from this package"
+        if not project.names.located(alias) and not imports_without_effect(imported_name(alias)):
+            return f"{imported_name(alias)} is unused, but importing it may register or patch something"
+    return None

@@ -1,0 +1,133 @@
+"""Makes a top-level client, hook, reply, file or data frame when it is first used.
+
+## What it does
+
+A constant that builds a client or a hook, calls an API, reads a file or makes a data frame moves into the one task
+function that uses it. If several functions use it, it becomes a cached function, so each task still makes it once.
+Constants that are computed from it follow, and then `imports` moves the library's import after it.
+
+## Why
+
+Top-level code runs at every parse. A request there is slow, and takes the DAG away whenever the service is down.
+
+## What it leaves
+
+- Work that shapes the DAG, such as a file that lists the tasks. It is reported with its line.
+- An object that top-level code goes on to change, and a call that also changes something else, such as
+  `os.environ`.
+- `now()` and its like in a DAG's arguments, which make the DAG differ at every parse. It is reported.
+
+## Safety
+
+Calls that are known to change nothing outside are fixed; those inside your own functions and constructors are read
+too. Any other call needs a decision, since it will run later and in fewer tasks. An error in the call now fails the
+task, not the file.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from dagfix.analysis import known_calls
+from dagfix.analysis.airflow_api import builds_dag
+from dagfix.analysis.constants import Constant, constant_holding, constant_named, survey_of
+from dagfix.analysis.effects import Effects
+from dagfix.analysis.exposure import Obstacle
+from dagfix.analysis.heavy import heavy_library
+from dagfix.analysis.module import Module
+from dagfix.analysis.project import Project
+from dagfix.analysis.tree import annotation_around, function_around, last_name, statement_of, symbol_of, text_of
+from dagfix.analysis.values import follow
+from dagfix.rewrite.change import Change, Skip
+from dagfix.rewrite.codemod import Blocked, change_at, skip_at
+from dagfix.rewrite.deferral.plan import plan
+from dagfix.rewrite.deferral.write import write
+from dagfix.rewrite.wording import dag_files
+
+_CLOCKS = frozenset({"now", "utcnow", "today", "yesterday", "days_ago"})
+
+
+def find(project: Project) -> Iterator[Change | Skip]:
+    for module in project.loaded_modules:
+        for constant in module.fact(_computed_constants):
+            if project.phases.parsing(constant.statement):
+                yield from _outcome(project, constant)
+        yield from _other_work(project, module)
+        yield from _clock_in_dag_arguments(project, module)
+
+
+def _computed_constants(module: Module) -> list[Constant]:
+    """At the top level, and in the body of a decorated function such as a `@dag`."""
+    bodies = [module.scope, *(module.scopes[function] for function in module.functions if function.decorator_list)]
+    constants = (constant_named(symbol) for scope in bodies for symbol in scope.symbols.values())
+    return [found for found in constants if found and not isinstance(found.value, ast.Constant) and not _is_task(found)]
+
+
+def _is_task(constant: Constant) -> bool:
+    return any(given.arg in ("task_id", "dag_id") for given in getattr(constant.value, "keywords", ()))
+
+
+def _outcome(project: Project, constant: Constant) -> Iterator[Change | Skip]:
+    survey, name = survey_of(project, constant), constant.symbol.name
+    kind = next((kind for _, kind in survey.work if kind != known_calls.OBJECT), None)
+    if kind is None and not _holds_back_an_import(project, constant):
+        return
+    try:
+        planned = plan(project, constant)
+        written = write(project, planned)
+    except Blocked as blocked:
+        if kind and not survey.builds_tasks:
+            yield skip_at(constant.statement, name, f"{name} takes {kind} at parse time", blocked.obstacle)
+        return
+    yield change_at(
+        constant.statement,
+        name,
+        f"Make {name} {written.how}" if planned.deferred[0].references else f"Remove {name}, which nothing uses",
+        edits=tuple(written.edits),
+        needs=tuple(written.needs),
+        frees=tuple(written.frees),
+        gain=f"{kind or known_calls.OBJECT} fewer in each parse of {dag_files(planned.spared)}",
+        caveat=planned.caveat,
+    )
+
+
+def _holds_back_an_import(project: Project, constant: Constant) -> bool:
+    """It uses a heavy library that only constants need at the top level."""
+    for name in survey_of(project, constant).names:
+        symbol = symbol_of(name)
+        if symbol and heavy_library(project.names.qualified(name) or "", project.settings.heavy_modules):
+            at_top = [use for use in symbol.uses if not function_around(use) and not annotation_around(use)]
+            return all(map(constant_holding, at_top))
+    return False
+
+
+def _other_work(project: Project, module: Module) -> Iterator[Skip]:
+    """Slow calls at the top level whose result is not one constant."""
+    for call in module.fact(_top_level_calls):
+        kind = project.fact(Effects).work_of(call) if project.phases.parsing(call) else None
+        if kind and kind != known_calls.OBJECT and not constant_holding(call):
+            obstacle = Obstacle.at(call, "it shapes the DAG, or is there for its effect", "do it in a task if you can")
+            yield skip_at(call, text_of(call.func), f"{text_of(call.func)}() takes {kind} at parse time", obstacle)
+
+
+def _top_level_calls(module: Module) -> list[ast.Call]:
+    return [call for call in module.nodes(ast.Call) if not function_around(call) and last_name(call.func)]
+
+
+def _clock_in_dag_arguments(project: Project, module: Module) -> Iterator[Skip]:
+    if not module.fact(_reads_clock):
+        return
+    seen: set[ast.AST] = set()
+    pending: list[ast.AST] = [call for call in module.nodes(ast.Call) if builds_dag(project.names, call.func)]
+    for node in pending:
+        for part in ast.walk(node):
+            if isinstance(part, ast.Name) and (value := follow(project.names, part)) not in seen:
+                seen.add(value)
+                pending += [value] if value is not part else []
+            elif isinstance(part, ast.Call) and last_name(part.func) in _CLOCKS and project.names.qualified(part.func):
+                obstacle = Obstacle.at(part, "the DAG differs at every parse", "write a fixed date")
+                subject = text_of(statement_of(part)).partition("\n")[0]
+                yield skip_at(part, subject, f"{last_name(part.func)}() is in a DAG's arguments", obstacle)
+
+
+def _reads_clock(module: Module) -> bool:
+    return any(last_name(call.func) in _CLOCKS for call in module.nodes(ast.Call))

@@ -1,0 +1,115 @@
+"""Turns a parse-time Variable or Connection read into a template, or makes it on first use.
+
+## What it does
+
+It follows each value through constants, strings, dicts, lists, function arguments and other files.
+
+- Where the value only ends up as text in templated fields, the read becomes `{{ var.value.key }}`,
+  `{{ var.json.key['part'] }}` or `{{ conn.id.host }}`. Usually that is the constant's right-hand side.
+- Where one task function uses it, the read moves to the top of that function.
+- Where several functions or files use it, the constant becomes a cached function. A shared config module then costs
+  each DAG file only the reads that it needs while it is parsed.
+- A read that nothing uses is removed.
+
+## Why
+
+Each read is a query to the database or the secrets backend, and Airflow repeats it at every parse of every DAG file
+that imports the module.
+
+## What it leaves
+
+- A value that shapes the DAG: a schedule, a task id, a loop, a condition, `default_args`, or any argument that the
+  operator does not render. The summary says when one JSON Variable or `[secrets] use_cache` would help.
+- A read under `try`, a name that is assigned twice, a key that a task also sets, and a constant that a test patches.
+- A template inside other Jinja, in the name of a `.sql` or `.sh` file, or in a DAG with `jinja_environment_kwargs`.
+
+## Safety
+
+A missing Variable now fails the task, not the file. Jinja inside a templated Variable's own value is no longer
+rendered. That is checked against the values from `--variables` or an export in the project; without them the summary
+lists the keys for which it was assumed, and a key with `template` or `jinja` in its name needs a decision. A Variable
+that is a whole `sql` or `bash_command` keeps being rendered, through `task.render_template`.
+
+A template gives a string. So a part of a JSON Variable or of a Connection that is a whole argument, and may be a
+number or `None`, needs a decision unless the values show that it is a string.
+"""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+
+from dagfix.analysis.calls import callers
+from dagfix.analysis.constants import Constant, constant_holding
+from dagfix.analysis.exposure import Obstacle
+from dagfix.analysis.project import Project
+from dagfix.analysis.reads import Read, possible_reads, read_of
+from dagfix.analysis.scopes import Function
+from dagfix.analysis.tree import blocks_around, function_around
+from dagfix.rewrite.change import Advice, Change, Skip
+from dagfix.rewrite.codemod import Blocked, skip_at
+from dagfix_codemods.variables.advice import advice
+from dagfix_codemods.variables.changes import read_later, subject_of, templated
+
+
+def find(project: Project) -> Iterator[Change | Skip | Advice]:
+    reads = parse_time_reads(project)
+    by_holder: defaultdict[Constant | None, list[Read]] = defaultdict(list)
+    for read in reads:
+        by_holder[constant_holding(read.call)].append(read)
+    staying: list[Read] = []
+    for holder, held in by_holder.items():
+        yield from _outcomes(project, holder, held, staying)
+    for holder, read in _constants_from_wrappers(project, staying).items():
+        try:
+            yield read_later(project, holder, [read])
+        except Blocked:
+            continue  # the read in the wrapper has its own finding
+    yield from advice(project, staying)
+
+
+def parse_time_reads(project: Project) -> list[Read]:
+    calls = (call for module in project.loaded_modules for call in module.fact(possible_reads))
+    return [read for call in calls if (read := read_of(project.names, call)) and project.phases.parsing(call)]
+
+
+def _outcomes(
+    project: Project, holder: Constant | None, reads: list[Read], staying: list[Read]
+) -> Iterator[Change | Skip]:
+    """A template is the smallest change, so it comes first; but one that needs no decision beats one that does."""
+    templates: list[Change] = []
+    obstacles: dict[Read, Obstacle] = {}
+    for read in reads:
+        try:
+            templates.append(templated(project, read))
+        except Blocked as blocked:
+            obstacles[read] = blocked.obstacle
+    if holder and all(change.caveat for change in templates):
+        try:
+            later = read_later(project, holder, reads)
+            if not (templates and later.caveat):
+                yield later
+                return
+        except Blocked as blocked:
+            if not blocked.obstacle.reason.startswith("the value is needed"):
+                obstacles = dict.fromkeys(obstacles, blocked.obstacle)
+    yield from templates
+    for read, obstacle in obstacles.items():
+        staying.append(read)
+        yield skip_at(read.call, subject_of(read), f"{read.label} is read at parse time", obstacle)
+
+
+def _constants_from_wrappers(project: Project, reads: list[Read]) -> dict[Constant, Read]:
+    """`HOST = setting("host")`, where `setting` makes the read."""
+    found: dict[Constant, Read] = {}
+    pending: list[tuple[ast.AST, Read]] = [(read.call, read) for read in reads]
+    seen: set[Function] = set()
+    for node, read in pending:
+        function = function_around(node)
+        if function and function not in seen:
+            seen.add(function)
+            for call in filter(project.phases.parsing, callers(project.names, function) or ()):
+                pending.append((call, read))
+                holder = constant_holding(call)
+                if holder and not any(isinstance(block, ast.Try) for block in blocks_around(call)):
+                    found.setdefault(holder, read)
+    return found

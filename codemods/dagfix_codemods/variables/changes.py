@@ -1,0 +1,193 @@
+"""The two rewrites of a read: a template, and a read on first use. One change may need both."""
+
+import ast
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from dagfix.analysis.constants import Constant, conflicting_write, constant_holding
+from dagfix.analysis.project import Project
+from dagfix.analysis.reads import Read
+from dagfix.analysis.tree import ancestors, blocks_around, function_around, keyword, module_of, symbol_of, text_of
+from dagfix.analysis.values import UNKNOWN, mutations
+from dagfix.rewrite.change import Change
+from dagfix.rewrite.codemod import Blocked, change_at
+from dagfix.rewrite.deferral.plan import plan
+from dagfix.rewrite.deferral.write import Written, freed_names, write
+from dagfix.rewrite.wording import dag_files
+from dagfix_codemods.variables.carrier import Carrier
+from dagfix_codemods.variables.fields import Field
+from dagfix_codemods.variables.flow import Flow, Tracer
+from dagfix_codemods.variables.spelling import Part, Spelling, narrowed, spell
+from dagfix_codemods.variables.strings import has_jinja
+
+_FAILS_LATER = "if it is missing, the task fails instead of the file"
+
+
+@dataclass
+class _Templates:
+    """Where one read can be a template."""
+
+    sites: list[tuple[Spelling, list[Field]]] = field(default_factory=list)
+    flow: Flow = field(default_factory=Flow)
+    holder: Constant | None = None
+    """The constant that has to go, or to be read on first use, for the read to leave the parse."""
+
+
+def subject_of(read: Read) -> str:
+    holder, function = constant_holding(read.call), function_around(read.call)
+    calls = (outer for outer in ancestors(read.call) if isinstance(outer, ast.Call))
+    task_id = next(filter(None, (keyword(call, "task_id") for call in calls)), None)
+    place = text_of(task_id) if task_id else holder.symbol.name if holder else function.name if function else "the file"
+    return f"{text_of(read.key_node or read.call)} in {place}"
+
+
+def read_later(project: Project, holder: Constant, reads: Sequence[Read]) -> Change:
+    planned = plan(project, holder)
+    written = write(project, planned)
+    what = holder.symbol.name if len(reads) > 1 or constant_holding(reads[0].call) != holder else reads[0].label
+    is_dead = not planned.deferred[0].references
+    return change_at(
+        holder.statement,
+        holder.symbol.name,
+        f"Remove {holder.symbol.name}, which nothing uses" if is_dead else f"Read {what} {written.how}",
+        edits=tuple(written.edits),
+        needs=tuple(written.needs),
+        frees=tuple(written.frees),
+        gain=_gain(len(reads), planned.spared),
+        caveat=planned.caveat,
+    )
+
+
+def templated(project: Project, read: Read) -> Change:
+    _check_read(project, read)
+    found = _templates(project, read)
+    if not found.flow.fields:
+        raise Blocked(found.flow.obstacles[0]) if found.flow.obstacles else Blocked.at(read.call, "nothing uses it")
+    from dagfix_codemods.variables.writing import template_edits
+
+    templates = [(spelling.node, _template(read, spelling, fields)) for spelling, fields in found.sites]
+    written = Written(list(template_edits(templates)))
+    spared, caveat, title = project.phases.parsing(read.call).bit_count(), _caveat(read, found), ""
+    if found.holder:
+        try:
+            planned = plan(project, found.holder, found.flow.settled, found.flow.staying)
+        except Blocked as blocked:
+            raise Blocked(found.flow.obstacles[0]) if found.flow.obstacles else blocked from None
+        written = write(project, planned, written.edits)
+        spared, caveat = planned.spared, caveat or planned.caveat
+        title = f", and {written.how} elsewhere" if planned.deferred[0].references else ""
+    written.frees += [freed for spelling, _ in found.sites for freed in freed_names(spelling.node)]
+    is_rendered = all(parts[0].startswith("{{ task.") for _, parts in templates if isinstance(parts[0], str))
+    return change_at(
+        read.call,
+        subject_of(read),
+        f"Read {read.label} in a template{title}",
+        edits=tuple(written.edits),
+        needs=tuple(written.needs),
+        frees=tuple(written.frees),
+        gain=_gain(1, spared),
+        caveat=caveat,
+        templated_keys=()
+        if is_rendered or read.kind != "Variable"
+        else (read.key or text_of(read.key_node or read.call),),
+    )
+
+
+def _check_read(project: Project, read: Read) -> None:
+    if _is_under_try(project, read.call):
+        raise Blocked.at(read.call, "it is read under try", "give the read a default instead")
+    if project.phases.may_run_in_task(read.call):
+        raise Blocked.at(read.call, "its function is also called in tasks")
+    if write := conflicting_write(project, read, constant_holding(read.call)):
+        raise Blocked.at(write, "a task also sets that Variable")
+
+
+def _is_under_try(project: Project, node: ast.AST, seen: frozenset[ast.AST] = frozenset()) -> bool:
+    """Here, or where its function is called."""
+    if any(isinstance(block, ast.Try) and block.handlers for block in blocks_around(node)):
+        return True
+    function = function_around(node)
+    symbol = symbol_of(function) if function and function not in seen else None
+    uses = project.names.references(symbol) if symbol else []
+    return any(_is_under_try(project, use, seen | {function or node}) for use in uses)
+
+
+def _templates(project: Project, read: Read) -> _Templates:
+    tracer = project.fact(Tracer)
+    spelling = narrowed(project, spell(project, read))
+    holder = constant_holding(read.call)
+    found = _Templates()
+    if holder and holder.value is spelling.node and _is_taken_apart(project, holder, spelling):
+        found.holder = holder
+        _take_apart(project, holder, spelling, found)
+        return found
+    if spelling.kind == "connection":
+        raise Blocked.at(spelling.node, "the Connection object itself is used")
+    found.flow = tracer.trace(spelling.node, Carrier(spelling.is_typed))
+    found.sites.append((spelling, found.flow.fields))
+    found.holder = holder if found.flow.obstacles else None
+    return found
+
+
+def _is_taken_apart(project: Project, holder: Constant, spelling: Spelling) -> bool:
+    references = project.names.references(holder.symbol)
+    return any(narrowed(project, spelling.at(reference)).node is not reference for reference in references)
+
+
+def _take_apart(project: Project, holder: Constant, whole: Spelling, found: _Templates) -> None:
+    """`CONFIG["db"]["host"]` and `CONN.host` each become a template of their own."""
+    if change := next(mutations(project.names, holder.symbol), None):
+        raise Blocked.at(change, "the value is changed in place")
+    for reference in project.names.references(holder.symbol):
+        spelling = narrowed(project, whole.at(reference))
+        inner = constant_holding(reference)
+        is_foreign = module_of(reference) is not holder.symbol.module or function_around(reference)
+        if is_foreign and not all(isinstance(part, str) for part in whole.parts):
+            continue  # the names in its key may mean nothing there
+        if inner and inner.value is spelling.node and _is_taken_apart(project, inner, spelling):
+            _take_apart(project, inner, spelling, found)
+            continue
+        flow = project.fact(Tracer).trace_reference(reference, spelling.node, Carrier(spelling.is_typed))
+        if flow.obstacles or spelling.kind == "connection":
+            found.flow.obstacles += flow.obstacles
+        elif flow.fields:
+            found.sites.append((spelling, flow.fields))
+            found.flow.fields += flow.fields
+            found.flow.settled.add(reference)
+
+
+def _template(read: Read, spelling: Spelling, fields: list[Field]) -> list[Part]:
+    """A value that is a whole command or query often holds Jinja or names a file, so that one is still rendered."""
+    if not spelling.may_be_text and (changing := next((found for found in fields if found.may_change_type), None)):
+        raise Blocked.at(changing.call, "a template would turn the value into a string")
+    is_code = [found.is_whole_code and read.kind == "Variable" for found in fields]
+    differs = spelling.value is not UNKNOWN and any(_renders_differently(spelling.value, found) for found in fields)
+    if all(is_code) and (differs or spelling.value is UNKNOWN):
+        return ["{{ task.render_template(", *spelling.parts, ", ti.get_template_context()) }}"]
+    if differs:
+        raise Blocked.at(spelling.node, "its value holds Jinja or names a template file")
+    if any(is_code) and spelling.value is UNKNOWN:
+        raise Blocked.at(spelling.node, "it is a whole command in one place and a part in another", "give --variables")
+    return ["{{ ", *spelling.parts, " }}"]
+
+
+def _renders_differently(value: object, found: Field) -> bool:
+    text = str(value)
+    is_last = not found.carrier.after
+    names_file = is_last and text.endswith(("\n", *found.file_endings))
+    return names_file or has_jinja(text + found.carrier.after[:1]) or "\r" in text
+
+
+def _caveat(read: Read, found: _Templates) -> str | None:
+    for spelling, fields in found.sites:
+        if changing := next((each for each in fields if each.may_change_type), None):
+            return f"{changing.name} gets {text_of(spelling.node)} as a string, even if it is a number, a list or None"
+        is_rendered = all(each.is_whole_code for each in fields)
+        if spelling.value is UNKNOWN and not is_rendered and re.search("template|jinja", read.key or "", re.IGNORECASE):
+            return f"the name of {read.label} suggests that it holds Jinja, which would no longer be rendered"
+    return None
+
+
+def _gain(reads: int, files: int) -> str:
+    return f"{reads} read{'s' * (reads > 1)} fewer in each parse of {dag_files(files)}; {_FAILS_LATER}"

@@ -1,0 +1,261 @@
+"""Follows a value from an expression to every place where it ends up, as if it were a template."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from dagfix.analysis.airflow_api import decorator_name
+from dagfix.analysis.calls import callers, defaults, defined_function, parameter_given, parameters
+from dagfix.analysis.constants import Constant, constant_holding
+from dagfix.analysis.exposure import Obstacle
+from dagfix.analysis.known_calls import MUTATORS
+from dagfix.analysis.project import Project
+from dagfix.analysis.scopes import Function, Symbol
+from dagfix.analysis.tree import call_of, function_around, last_name, parent, symbol_of
+from dagfix.analysis.values import UNKNOWN, UNKNOWN_TEXT, constant, skeleton
+from dagfix.rewrite.codemod import Blocked
+from dagfix_codemods.variables.carrier import ANY, Carrier
+from dagfix_codemods.variables.fields import Field, field_reached
+from dagfix_codemods.variables.strings import INSIDE_JINJA, built_into, is_inside_jinja
+
+_COPIES = ("dict", "list", "tuple", "copy.copy", "copy.deepcopy")
+_MAX_DEPTH = 6
+
+
+@dataclass
+class Flow:
+    fields: list[Field] = field(default_factory=list)
+    obstacles: list[Obstacle] = field(default_factory=list)
+    """Of the references to constants that need the real value. With any, a template serves only some uses."""
+    settled: set[ast.expr] = field(default_factory=set)
+    """References to constants for which the template will do."""
+    staying: set[Constant] = field(default_factory=set)
+    """Constants that hold the template."""
+
+    def include(self, other: "Flow") -> None:
+        self.fields += other.fields
+        self.obstacles += other.obstacles
+        self.settled |= other.settled
+        self.staying |= other.staying
+
+
+class Tracer:
+    """Raises `Blocked` where the value is looked at, unless only one of a constant's references is to blame."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._names = project.names
+        self._open: list[Symbol | Function] = []
+        self._flows: dict[tuple[Symbol, Carrier], Flow] = {}
+
+    def trace(self, start: ast.expr, carrier: Carrier) -> Flow:
+        node = start
+        while step := built_into(self._names, node, carrier) or self._contained(node, carrier):
+            node, carrier = step
+            if len(carrier.path) > _MAX_DEPTH:
+                raise Blocked.at(node, "the value is nested too deeply to follow")
+        holder = constant_holding(start)
+        if holder and holder.value is node and not carrier.path and _only_builds_text(holder.value, start):
+            return self._through_constant(holder, carrier)
+        flow = Flow()
+        for onward in self._handed_on(node, carrier):
+            if onward.obstacles:
+                raise Blocked(onward.obstacles[0])
+            flow.fields += onward.fields
+        return flow
+
+    def _through_constant(self, holder: Constant, carrier: Carrier) -> Flow:
+        if obstacle := self._project.exposure.of(holder.symbol):
+            raise Blocked(obstacle)
+        if holder.symbol in self._open:
+            return Flow()
+        if (holder.symbol, carrier) not in self._flows:
+            self._open.append(holder.symbol)
+            flow = Flow()
+            for reference in self._names.references(holder.symbol):
+                flow.include(self.trace_reference(reference, reference, carrier))
+            flow.staying |= {holder} if flow.fields else set()
+            self._open.remove(holder.symbol)
+            self._flows[holder.symbol, carrier] = flow
+        return self._flows[holder.symbol, carrier]
+
+    def trace_reference(self, reference: ast.expr, start: ast.expr, carrier: Carrier) -> Flow:
+        try:
+            flow = self.trace(start, carrier)
+        except Blocked as blocked:
+            return Flow(obstacles=[blocked.obstacle])
+        return flow if flow.obstacles else replace(flow, settled=flow.settled | {reference})
+
+    def _contained(self, node: ast.expr, carrier: Carrier) -> tuple[ast.expr, Carrier] | None:
+        """One step into or out of a dict or a list."""
+        outer = parent(node)
+        if isinstance(outer, ast.IfExp) and node is not outer.test:
+            return outer, carrier
+        if isinstance(outer, ast.Dict) and node in outer.values:
+            key = outer.keys[outer.values.index(node)]
+            return outer, carrier.inside(self._key(key)) if key else carrier
+        if isinstance(outer, ast.List | ast.Tuple) or (isinstance(outer, ast.ListComp) and node is outer.elt):
+            return outer, carrier.inside(ANY)
+        if isinstance(outer, ast.DictComp) and node is outer.value:
+            return outer, carrier.inside(ANY)
+        call = parent(outer) if isinstance(outer, ast.keyword) else None
+        if isinstance(outer, ast.keyword) and isinstance(call, ast.Call) and self._names.qualified(call.func) == "dict":
+            return call, carrier.inside(outer.arg) if outer.arg else carrier
+        return self._container_step(node, carrier) if carrier.path else None
+
+    def _container_step(self, node: ast.expr, carrier: Carrier) -> tuple[ast.expr, Carrier] | None:
+        outer = parent(node)
+        if isinstance(outer, ast.BinOp) and isinstance(outer.op, ast.Add | ast.BitOr):
+            return outer, carrier
+        if isinstance(outer, ast.Starred) and isinstance(display := parent(outer), ast.List | ast.Tuple):
+            return display, carrier
+        if isinstance(outer, ast.Call) and outer.args[:1] == [node] and self._names.qualified(outer.func) in _COPIES:
+            return outer, carrier
+        if isinstance(outer, ast.Attribute) and outer.attr == "copy" and (call := call_of(outer)):
+            return call, carrier
+        taken, key = self._item_taken(node)
+        return (taken, carrier.opened()) if taken and carrier.may_be_under(key) else None
+
+    def _item_taken(self, node: ast.expr) -> tuple[ast.expr | None, object]:
+        outer = parent(node)
+        if isinstance(outer, ast.Subscript) and outer.value is node and not isinstance(outer.slice, ast.Slice):
+            return outer if isinstance(outer.ctx, ast.Load) else None, self._key(outer.slice)
+        if isinstance(outer, ast.Attribute) and outer.attr in ("get", "pop") and (call := call_of(outer)) and call.args:
+            return call, self._key(call.args[0])
+        return None, ANY
+
+    def _key(self, node: ast.expr) -> object:
+        value = constant(self._names, node)
+        return value if value is not UNKNOWN and isinstance(value, str) else ANY
+
+    def _handed_on(self, node: ast.expr, carrier: Carrier) -> Iterator[Flow]:
+        """Where the value goes once it has left its expression."""
+        outer = parent(node)
+        if carrier.path and self._leaves_value_alone(node):
+            return
+        if isinstance(outer, ast.Assign | ast.AnnAssign | ast.AugAssign):
+            yield from self._assigned(outer, carrier)
+        elif isinstance(outer, ast.For | ast.comprehension) and node is outer.iter and carrier.path[:1] == (ANY,):
+            yield from self._stored(outer.target, carrier.opened())
+        elif isinstance(outer, ast.Return) and (function := function_around(outer)):
+            yield from self._returned(function, outer, carrier)
+        elif isinstance(outer, ast.arguments) and isinstance(owner := parent(outer), Function):
+            self._check_plain(owner)
+            name = next(name for name, default in defaults(owner).items() if default is node)
+            yield from self._stored(next(found for found in parameters(owner) if found.arg == name), carrier)
+        elif isinstance(outer, ast.keyword | ast.Call) and getattr(outer, "func", None) is not node:
+            yield from self._passed(node, carrier)
+        else:
+            raise Blocked.at(node, self._looked_at(node))
+
+    def _leaves_value_alone(self, node: ast.expr) -> bool:
+        """Of a container: another item is read, or something is put in."""
+        outer = parent(node)
+        if isinstance(outer, ast.Subscript) and not isinstance(outer.ctx, ast.Load):
+            return not isinstance(parent(outer), ast.AugAssign)
+        is_adding = isinstance(outer, ast.Attribute) and outer.attr in ("update", "append", "extend", "insert", "keys")
+        return is_adding or self._item_taken(node)[0] is not None
+
+    def _assigned(self, statement: ast.Assign | ast.AnnAssign | ast.AugAssign, carrier: Carrier) -> Iterator[Flow]:
+        if isinstance(statement, ast.AugAssign) and (not isinstance(statement.op, ast.Add) or carrier.is_typed):
+            raise Blocked.at(statement, "Python code computes with the value")
+        for target in statement.targets if isinstance(statement, ast.Assign) else [statement.target]:
+            if isinstance(target, ast.Subscript) and isinstance(statement, ast.Assign):
+                yield from self._put_into(target.value, carrier.inside(self._key(target.slice)))
+            else:
+                yield from self._stored(target, carrier)
+
+    def _put_into(self, container: ast.expr, carrier: Carrier) -> Iterator[Flow]:
+        """Only into a dict or list that was made under this name, so that no other name sees it."""
+        symbol = symbol_of(container)
+        values = [getattr(parent(binding), "value", None) for binding in symbol.bindings] if symbol else [None]
+        is_copy = [
+            isinstance(value, ast.Call) and last_name(value.func) in ("dict", "list", "copy") for value in values
+        ]
+        if not all(copy or isinstance(value, ast.Dict | ast.List) for value, copy in zip(values, is_copy, strict=True)):
+            raise Blocked.at(container, "it is stored in an object that cannot be followed")
+        yield from self._stored(container, carrier)
+
+    def _stored(self, target: ast.AST, carrier: Carrier) -> Iterator[Flow]:
+        symbol = symbol_of(target)
+        if symbol is None or isinstance(symbol.scope.node, ast.ClassDef):
+            raise Blocked.at(target, "it is stored in an object that cannot be followed")
+        if obstacle := self._project.exposure.of(symbol):
+            raise Blocked(obstacle)
+        growing = [found for binding in symbol.bindings if isinstance(found := parent(binding), ast.AugAssign)]
+        if growing and not carrier.path:
+            if carrier.is_typed or not all(isinstance(found.op, ast.Add) for found in growing):
+                raise Blocked.at(growing[0], "Python code computes with the value")
+            pieces = (getattr(parent(binding), "value", None) for binding in symbol.bindings)
+            if any(is_inside_jinja(skeleton(self._names, piece)) for piece in pieces):
+                raise Blocked.at(growing[0], INSIDE_JINJA)
+            carrier = carrier.between(UNKNOWN_TEXT, UNKNOWN_TEXT)
+        yield from self._each(symbol, self._names.references(symbol), carrier)
+
+    def _each(self, holder: Symbol | Function, places: list[ast.expr], carrier: Carrier) -> Iterator[Flow]:
+        # Twice round, so that `path = path + ".sql"` is seen with its ending.
+        if self._open.count(holder) < (2 if isinstance(holder, Symbol) and len(holder.bindings) in (2, 3) else 1):
+            self._open.append(holder)
+            try:
+                yield from [self.trace(place, carrier) for place in places]
+            finally:
+                self._open.remove(holder)
+
+    def _returned(self, function: Function, statement: ast.Return, carrier: Carrier) -> Iterator[Flow]:
+        self._check_plain(function)
+        calls = callers(self._names, function)
+        if not calls:
+            raise Blocked.at(statement, self._looked_at(statement, "it is returned to callers that cannot be found"))
+        yield from self._each(function, list(calls), carrier)
+
+    def _check_plain(self, function: Function) -> None:
+        """Its arguments arrive, and its result leaves, as they are."""
+        for decorator in function.decorator_list:
+            dotted = self._names.qualified(decorator.func if isinstance(decorator, ast.Call) else decorator) or ""
+            if decorator_name(self._names, decorator) != "task_group" and not dotted.startswith("functools."):
+                raise Blocked.at(function, self._looked_at(function.body[0], "a decorator gets the value"))
+        if self._project.phases.may_run_in_task(function.body[0]):
+            raise Blocked.at(function, "a task's code uses it")
+
+    def _passed(self, node: ast.expr, carrier: Carrier) -> Iterator[Flow]:
+        outer = parent(node)
+        call = parent(outer) if isinstance(outer, ast.keyword) else outer
+        assert isinstance(call, ast.Call)
+        name = outer.arg if isinstance(outer, ast.keyword) else None
+        if isinstance(outer, ast.keyword) and name is None:
+            if not carrier.path or not isinstance(carrier.path[0], str):
+                raise Blocked.at(node, "it is passed with ** under a computed name")
+            name, carrier = carrier.path[0], carrier.opened()
+        if reached := field_reached(self._project, call, name, node, carrier):
+            yield Flow([reached])
+        elif function := defined_function(self._names, call.func):
+            yield from self._into_function(function, call, name, node, carrier)
+        elif isinstance(call.func, ast.Attribute) and call.func.attr in MUTATORS & {"append", "extend", "update"}:
+            is_item = call.func.attr == "append" or name is not None
+            yield from self._put_into(call.func.value, carrier.inside(name or ANY) if is_item else carrier)
+        else:
+            raise Blocked.at(node, self._looked_at(node, "it is passed to a call that needs the value itself"))
+
+    def _into_function(
+        self, function: Function, call: ast.Call, name: str | None, node: ast.expr, carrier: Carrier
+    ) -> Iterator[Flow]:
+        self._check_plain(function)
+        named = next((symbol_of(found) for found in parameters(function) if found.arg == name), None)
+        if parameter := named or parameter_given(function, call, node):
+            yield from self._stored(parameter.bindings[0], carrier)
+        elif name and function.args.kwarg:
+            yield from self._stored(function.args.kwarg, carrier.inside(name))
+        else:
+            raise Blocked.at(node, "it is passed to a call that needs the value itself")
+
+    def _looked_at(self, node: ast.AST, otherwise: str = "") -> str:
+        if self._project.phases.may_run_in_task(node):
+            return "a task's code uses it"
+        is_choice = isinstance(parent(node), ast.If | ast.IfExp | ast.Compare | ast.For | ast.comprehension | ast.While)
+        return otherwise or ("it decides an if or a loop" if is_choice else "Python code computes with the value")
+
+
+def _only_builds_text(value: ast.expr, start: ast.expr) -> bool:
+    """So the expression can stand twice, once with the template and once with the value."""
+    calls = (node for node in ast.walk(value) if isinstance(node, ast.Call) and node is not start)
+    return all(last_name(call.func) in ("format", "join", "str", "get") for call in calls)

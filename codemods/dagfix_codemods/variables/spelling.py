@@ -1,0 +1,162 @@
+"""The Jinja expression that gives the same value as a read."""
+
+import ast
+import json
+import keyword
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dagfix.analysis.project import Project
+from dagfix.analysis.reads import Read
+from dagfix.analysis.tree import call_of, has_unpacking, parent, string_value
+from dagfix.analysis.values import UNKNOWN, constant
+from dagfix.rewrite.codemod import Blocked
+from dagfix_codemods.variables.strings import has_jinja
+
+QUOTE = "\1"
+"""Stands for Jinja's quote until the Python string around it is known."""
+
+Part = str | ast.expr
+"""Jinja text, or a Python name to format into it."""
+
+_ACCESSOR_ATTRIBUTES = ("get", "var")
+_CONNECTION_PARTS = ("host", "login", "password", "schema", "port", "conn_type", "conn_id", "extra")
+
+
+@dataclass(frozen=True)
+class Spelling:
+    node: ast.expr
+    """The Python expression that it stands for."""
+    parts: tuple[Part, ...]
+    kind: str
+    """What it gives: "text"; "json" or "connection", to be taken apart; a "part" of those; or "typed", no string."""
+    value: Any = UNKNOWN
+    """The real value, if the values are at hand."""
+
+    @property
+    def is_typed(self) -> bool:
+        return self.kind != "text" and not isinstance(self.value, str)
+
+    @property
+    def may_be_text(self) -> bool:
+        return self.kind == "part" and self.value is UNKNOWN
+
+    def at(self, node: ast.expr) -> "Spelling":
+        return replace(self, node=node)
+
+
+def spell(project: Project, read: Read) -> Spelling:
+    if has_unpacking(read.call) or read.key_node is None:
+        raise Blocked.at(read.call, "its arguments are unpacked")
+    key = _key_parts(read.key_node)
+    if read.kind == "Connection":
+        if not project.at_least((2, 2)):
+            raise Blocked.at(read.call, "conn in templates needs Airflow 2.2", "give --target-version")
+        return Spelling(read.call, ("conn", *_lookup(key, None)), "connection")
+    as_json = constant(project.names, read.as_json) if read.as_json else False
+    if as_json is UNKNOWN:
+        raise Blocked.at(read.call, "deserialize_json is computed")
+    if read.default and project.target and project.target < (1, 10):
+        raise Blocked.at(read.call, "a default in templates needs Airflow 1.10")
+    default = _literal(project, read.default) if read.default else None
+    parts = ("var.json" if as_json else "var.value", *_lookup(key, default))
+    value = (project.workspace.variables or {}).get(read.key or "", UNKNOWN)
+    if as_json:
+        return Spelling(read.call, parts, "json", _parsed(value))
+    is_text = read.default is None or isinstance(constant(project.names, read.default), str)
+    return Spelling(read.call, parts, "text" if is_text else "typed", value if is_text else UNKNOWN)
+
+
+def narrowed(project: Project, spelling: Spelling) -> Spelling:
+    """Takes in the `["part"]`, `.get("part")` and `.host` that follow the expression."""
+    while step := _narrower(project, spelling):
+        spelling = step
+    return spelling
+
+
+def _narrower(project: Project, spelling: Spelling) -> Spelling | None:
+    outer, parts = parent(spelling.node), spelling.parts
+    if spelling.kind == "connection" and isinstance(outer, ast.Attribute):
+        if outer.attr in _CONNECTION_PARTS:
+            return Spelling(outer, (*parts, f".{outer.attr}"), "typed" if outer.attr == "port" else "part")
+        if outer.attr == "get_uri" and (call := call_of(outer)):
+            return Spelling(call, (*parts, ".get_uri()"), "text")
+        return Spelling(outer, (*parts, ".extra_dejson"), "json") if outer.attr == "extra_dejson" else None
+    if spelling.kind not in ("json", "part"):
+        return None
+    if isinstance(outer, ast.Subscript) and outer.value is spelling.node and isinstance(outer.ctx, ast.Load):
+        key = outer.slice.value if isinstance(outer.slice, ast.Constant) else None
+        if isinstance(key, str | int):
+            return Spelling(
+                outer, (*parts, "[", *_literal(project, outer.slice), "]"), "part", _item(spelling.value, key)
+            )
+    call = call_of(outer) if isinstance(outer, ast.Attribute) and outer.attr == "get" else None
+    if call and not call.keywords and call.args and (name := string_value(call.args[0])):
+        arguments = [part for given in call.args for part in (", ", *_literal(project, given))][1:]
+        return Spelling(call, (*parts, ".get(", *arguments, ")"), "part", _item(spelling.value, name))
+    return None
+
+
+def _key_parts(key: ast.expr) -> list[Part]:
+    pieces = [getattr(piece, "value", piece) for piece in key.values] if isinstance(key, ast.JoinedStr) else [key]
+    parts: list[Part] = [string_value(piece) or piece for piece in pieces]
+    is_formatted = any(
+        getattr(piece, "format_spec", None) or getattr(piece, "conversion", -1) != -1 for piece in ast.walk(key)
+    )
+    if is_formatted or not all(_is_plain(part) if isinstance(part, str) else _is_dotted(part) for part in parts):
+        raise Blocked.at(key, "its key is computed")
+    return parts
+
+
+def _lookup(key: list[Part], default: list[Part] | None) -> list[Part]:
+    """Without a default, not `.get`: on Airflow 3 that prints NOTSET for a missing key, and the task carries on."""
+    name = key[0] if len(key) == 1 and isinstance(key[0], str) else ""
+    if default is not None or name in _ACCESSOR_ATTRIBUTES or name.startswith("_"):
+        return [".get(", QUOTE, *key, QUOTE, *([", ", *default] if default is not None else []), ")"]
+    is_word = name.isidentifier() and name.isascii() and not keyword.iskeyword(name)
+    return [f".{name}"] if is_word else ["[", QUOTE, *key, QUOTE, "]"]
+
+
+def _literal(project: Project, node: ast.expr) -> list[Part]:
+    if isinstance(node, ast.List):
+        return ["[", *[part for item in node.elts for part in (", ", *_literal(project, item))][1:], "]"]
+    if isinstance(node, ast.Dict) and None not in node.keys:
+        pairs = [(key, value) for key, value in zip(node.keys, node.values, strict=True) if key]
+        items = [
+            part for key, value in pairs for part in (", ", *_literal(project, key), ": ", *_literal(project, value))
+        ]
+        return ["{", *items[1:], "}"]
+    value = constant(project.names, node)
+    if value is UNKNOWN or isinstance(value, bytes) or not (isinstance(node, ast.Constant) or _is_dotted(node)):
+        raise Blocked.at(node, "its default is computed")
+    if isinstance(value, str) and has_jinja(value):
+        raise Blocked.at(node, "its default holds Jinja, which would no longer be rendered")
+    if not isinstance(node, ast.Constant):
+        if isinstance(value, str) and not _is_plain(value):
+            raise Blocked.at(node, "its default is computed")
+        return [QUOTE, node, QUOTE] if isinstance(value, str) else [node]
+    if not isinstance(value, str):
+        return [repr(value)]
+    return [QUOTE, value, QUOTE] if _is_plain(value) else [json.dumps(value, ensure_ascii=False)]
+
+
+def _is_plain(text: str) -> bool:
+    return text.isprintable() and not any(letter in text for letter in "'\"\\")
+
+
+def _is_dotted(node: ast.expr) -> bool:
+    return isinstance(node, ast.Name) or (isinstance(node, ast.Attribute) and _is_dotted(node.value))
+
+
+def _parsed(value: Any) -> Any:
+    try:
+        return json.loads(value)
+    except (TypeError, ValueError):
+        return UNKNOWN
+
+
+def _item(value: Any, key: str | int) -> Any:
+    try:
+        return value[key]
+    except (TypeError, LookupError):
+        return UNKNOWN

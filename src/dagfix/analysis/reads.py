@@ -1,0 +1,61 @@
+"""Reads and writes of Airflow's Variables and Connections."""
+
+import ast
+from dataclasses import dataclass
+from typing import Literal
+
+from dagfix.analysis.airflow_api import airflow_name
+from dagfix.analysis.module import Module
+from dagfix.analysis.names import Names
+from dagfix.analysis.tree import argument, last_name
+from dagfix.analysis.values import constant
+
+_WRITERS = ("set", "update", "delete", "setdefault")
+
+
+@dataclass(frozen=True)
+class Read:
+    call: ast.Call
+    kind: Literal["Variable", "Connection"]
+    key: str | None
+    """None if it is computed."""
+    key_node: ast.expr | None
+    default: ast.expr | None = None
+    as_json: ast.expr | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.kind} {self.key!r}" if self.key is not None else f"a {self.kind} with a computed key"
+
+
+def possible_reads(module: Module) -> list[ast.Call]:
+    """A quick sieve by the method's name; `read_of` decides."""
+    names = ("get", "get_connection", "get_connection_from_secrets")
+    return [call for call in module.nodes(ast.Call) if isinstance(call.func, ast.Attribute) and call.func.attr in names]
+
+
+def read_of(names: Names, call: ast.Call) -> Read | None:
+    name = airflow_name(names, call.func) if last_name(call.func).startswith("get") else ""
+    if name == "Variable.get":
+        key = argument(call, 0, "key")
+        default, as_json = argument(call, 1, "default_var", "default"), argument(call, 2, "deserialize_json")
+        return Read(call, "Variable", _text(names, key), key, default, as_json)
+    if name.endswith("Hook.get_connection") or name in ("Connection.get_connection_from_secrets", "Connection.get"):
+        key = argument(call, 0, "conn_id")
+        return Read(call, "Connection", _text(names, key), key)
+    return None
+
+
+def possible_writes(module: Module) -> list[ast.Call]:
+    return [call for call in module.nodes(ast.Call) if last_name(call.func) in _WRITERS]
+
+
+def written_key(names: Names, call: ast.Call) -> ast.expr | None:
+    """The key of a `Variable.set` or its like."""
+    is_write = airflow_name(names, call.func) in [f"Variable.{writer}" for writer in _WRITERS]
+    return argument(call, 0, "key") if is_write else None
+
+
+def _text(names: Names, node: ast.expr | None) -> str | None:
+    value = constant(names, node)
+    return value if isinstance(value, str) else None

@@ -1,0 +1,195 @@
+"""Which constants are made on first use, and whether that spares any DAG file anything."""
+
+import ast
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from dagfix.analysis.airflow_api import decorator_name
+from dagfix.analysis.constants import Constant, constant_holding, obstacle_to_delay, survey_of
+from dagfix.analysis.module import Module
+from dagfix.analysis.phases import FileSet
+from dagfix.analysis.project import Project
+from dagfix.analysis.scopes import Function
+from dagfix.analysis.tree import (
+    ancestors,
+    function_around,
+    inner_scope,
+    is_inside,
+    module_of,
+    parent,
+    span,
+    symbol_of,
+)
+from dagfix.rewrite.codemod import Blocked
+from dagfix.rewrite.deferral.caveats import caveat_of
+from dagfix.rewrite.lines import stands_alone
+
+_RUN_FROM_SOURCE = ("virtualenv", "external_python", "docker", "kubernetes")
+
+
+@dataclass(frozen=True)
+class Deferred:
+    constant: Constant
+    references: tuple[ast.expr, ...]
+    """Those that need the real value. With none, the constant is dead."""
+    home: Function | None
+    """The one task function that uses it, and gets its assignment. Otherwise it becomes a cached function."""
+    stays: bool
+    """The constant is also kept, as a template."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    deferred: tuple[Deferred, ...]
+    """Each before those that are computed from it."""
+    spared: int
+    """How many DAG files no longer compute it while they are parsed."""
+    caveat: str | None
+
+
+def plan(
+    project: Project, root: Constant, settled: Collection[ast.expr] = (), staying: Collection[Constant] = ()
+) -> Plan:
+    """`settled` references are happy with a template, which the `staying` constants will hold."""
+    return _Planner(project, settled, staying).plan(root)
+
+
+class _Planner:
+    def __init__(self, project: Project, settled: Collection[ast.expr], staying: Collection[Constant]) -> None:
+        self._project = project
+        self._phases = project.phases
+        self._settled = settled
+        self._staying = staying
+        self._needed: dict[Constant, FileSet] = {}
+        self._followers: dict[ast.expr, Constant] = {}
+
+    def plan(self, root: Constant) -> Plan:
+        self._check(root)
+        spared = self._phases.parsing(root.statement) & ~self._needed_by(root)
+        if not spared:
+            raise Blocked.at(self._parse_time_use(root), "the value is needed while the DAG is parsed")
+        chosen = self._worth_deferring(root, spared)
+        deferred: dict[Constant, Deferred] = {}
+        for constant in reversed(chosen):
+            deferred[constant] = self._placed(constant, deferred)
+        caveats = (caveat_of(self._project, found.constant, found.references) for found in deferred.values())
+        return Plan(tuple(reversed(deferred.values())), spared.bit_count(), next(filter(None, caveats), None))
+
+    def _references(self, constant: Constant) -> list[ast.expr]:
+        return [found for found in self._project.names.references(constant.symbol) if found not in self._settled]
+
+    def _check(self, constant: Constant) -> None:
+        if obstacle := obstacle_to_delay(self._project, constant):
+            raise Blocked(obstacle)
+        if not stands_alone(constant.statement) or not stands_alone(constant.assignment):
+            raise Blocked.at(constant.statement, "it shares its line with another statement")
+        doubt = survey_of(self._project, constant).doubt
+        if doubt and not self._project.names.references(constant.symbol):
+            raise Blocked.at(doubt, "nothing uses the result, so the call may be there for its effect")
+        for reference in self._references(constant):
+            _check_reference(self._project, reference)
+
+    def _needed_by(self, constant: Constant) -> FileSet:
+        """The DAG files that need the value at parse time, even with all that follows from it deferred."""
+        if constant not in self._needed:
+            files = self._needed[constant] = 0
+            for reference in self._references(constant):
+                follower = self._follower(reference)
+                files |= self._needed_by(follower) if follower else self._phases.parsing(reference)
+            self._needed[constant] = files
+        return self._needed[constant]
+
+    def _follower(self, reference: ast.expr) -> Constant | None:
+        """The constant that is computed from the reference, if it can wait too."""
+        holder = constant_holding(reference) if self._phases.parsing(reference) else None
+        if holder is None:
+            return None
+        try:
+            self._check(holder)
+        except Blocked:
+            if holder in self._staying:
+                raise
+            return None
+        self._followers[reference] = holder
+        return holder
+
+    def _parse_time_use(self, constant: Constant) -> ast.AST:
+        for reference in self._references(constant):
+            follower = self._followers.get(reference)
+            if follower and self._needed[follower]:
+                return self._parse_time_use(follower)
+            if not follower and self._phases.parsing(reference):
+                return reference
+        return constant.statement
+
+    def _worth_deferring(self, root: Constant, spared: FileSet) -> list[Constant]:
+        """A follower stays as it is if only files that need the root anyway compute it."""
+        finished: dict[Constant, None] = {}
+
+        def visit(constant: Constant) -> None:
+            for follower in self._followers_of(constant):
+                is_needed = follower in self._staying or self._phases.parsing(follower.statement) & spared
+                if is_needed and follower not in finished and follower != constant:
+                    visit(follower)
+            finished[constant] = None
+
+        visit(root)
+        return list(reversed(finished))
+
+    def _followers_of(self, constant: Constant) -> Iterator[Constant]:
+        """Last first, so that the finished list, reversed, is in source order."""
+        return (self._followers[found] for found in reversed(self._references(constant)) if found in self._followers)
+
+    def _placed(self, constant: Constant, followers: dict[Constant, Deferred]) -> Deferred:
+        references, homes = [], set()
+        for reference in self._references(constant):
+            holder = self._followers.get(reference)
+            follower = followers.get(holder) if holder else None
+            if follower is None or follower.references:
+                references.append(reference)
+                homes.add(follower.home if follower else self._task_around(reference))
+        home = homes.pop() if len(homes) == 1 else None
+        return Deferred(constant, tuple(references), home if _fits(constant, home) else None, constant in self._staying)
+
+    def _task_around(self, reference: ast.expr) -> Function | None:
+        function = function_around(reference)
+        while function and not self._phases.is_task_entry(function):
+            function = function_around(function)
+        return function
+
+
+def _fits(constant: Constant, home: Function | None) -> bool:
+    """Each name in the computation means the same in the function."""
+    if home is None or module_of(home) is not constant.symbol.module or not is_inside(home, constant.symbol.scope.node):
+        return False
+    if constant.statement is not constant.assignment or "locals" in module_of(home).free_names:
+        return False
+    scope = inner_scope(home)
+    names = [node.id for node in ast.walk(constant.assignment) if isinstance(node, ast.Name)]
+    return not scope.declared and all(scope.lookup(name) is constant.symbol.scope.lookup(name) for name in names)
+
+
+def _check_reference(project: Project, reference: ast.expr) -> None:
+    for outer in ancestors(reference):
+        if isinstance(outer, ast.pattern):
+            raise Blocked.at(reference, "a match pattern names it")
+        if isinstance(outer, ast.FormattedValue) and _prints_its_expression(module_of(outer), outer):
+            raise Blocked.at(reference, "an f-string prints its name")
+    function = function_around(reference)
+    if function and _runs_from_source(project, function):
+        raise Blocked.at(reference, "a function that runs in another interpreter names it")
+
+
+def _prints_its_expression(module: Module, field: ast.FormattedValue) -> bool:
+    end = span(field.value)[1]
+    return module.text[end : end + 20].lstrip(" )").startswith("=")
+
+
+def _runs_from_source(project: Project, function: Function) -> bool:
+    if any(decorator_name(project.names, found).endswith(_RUN_FROM_SOURCE) for found in function.decorator_list):
+        return True
+    symbol = symbol_of(function)
+    given = (parent(use) for use in (project.names.references(symbol) if symbol else ()))
+    calls = (parent(keyword) for keyword in given if isinstance(keyword, ast.keyword))
+    profiles = (project.classes.operator_built(call) for call in calls if isinstance(call, ast.Call))
+    return any(profile and "_BasePythonVirtualenvOperator" in profile.lineage for profile in profiles)
