@@ -49,7 +49,7 @@ def _of_run(run: Run) -> Json:
             for rejection in (evidence.rejected if evidence else ())
         ],
         "left": [_finding(run, finding) for finding in run.waiting],
-        "renames": [{"old": old, "new": new} for old, new in run.renames],
+        "renames": [move._asdict() for move in run.moves],
         "slots_freed": run.slots_freed,
         "conditions": _conditions(evidence.conditions) if evidence else None,
     }

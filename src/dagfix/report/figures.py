@@ -1,6 +1,8 @@
 """Times, and changes in them, in words."""
 
-from dagfix.evidence.results import Conditions, Estimate, Evidence, FileEvidence
+from collections.abc import Sequence
+
+from dagfix.evidence.results import Conditions, Estimate, Evidence, FileEvidence, Parse
 
 
 def duration(seconds: float | None) -> str:
@@ -12,7 +14,7 @@ def duration(seconds: float | None) -> str:
 
 
 def hours(number: float) -> str:
-    return f"{number:,.{2 if number < 1 else 1}f} h"
+    return f"{number:,.{2 if number < 1 else 1 if number < 100 else 0}f} h"
 
 
 def interval(change: Estimate) -> str:
@@ -47,13 +49,14 @@ def cpu_per_day(conditions: Conditions, *cpu_seconds: float) -> str:
 def why_untimed(evidence: Evidence) -> str:
     if not evidence.measured:
         return "timing was switched off with --no-measure"
-    reasons = (file.unmeasured_because for file in evidence.files)
-    return next(filter(None, reasons), "no file loaded both before and after" if evidence.files else "no file changed")
+    return "no file loads both before and after" if evidence.files else "Airflow parses none of these files"
 
 
-def limits(conditions: Conditions) -> list[str]:
-    """Whole sentences on what the figures and the proof do not cover."""
-    found = list(conditions.notes)
-    if conditions.isolation is None:
-        found.append("The network was open while the files were loaded.")
-    return found
+def lookup_count(parse: Parse | None) -> int:
+    return parse.variable_lookups + parse.connection_lookups if parse else 0
+
+
+def lookups(files: Sequence[FileEvidence]) -> str:
+    """Before and after; empty if there never were any."""
+    before, after = sum(lookup_count(file.before) for file in files), sum(lookup_count(file.after) for file in files)
+    return f"{before:,} → {after:,}" if before != after else f"{after:,}" if after else ""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dagfix.errors import DagfixError
 from dagfix.report.document import as_json, measurement_json
+from dagfix.report.markdown import as_markdown
 from dagfix.report.run import Run
 from dagfix.rewrite.atomic import write_atomically
 
@@ -26,10 +27,18 @@ def check_report_path(path: Path) -> None:
 
 def write_report(path: Path, run: Run) -> None:
     check_report_path(path)
-    text = as_json(run) + "\n"
+    text = _render(path.suffix.lower(), run) + "\n"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         # A file name that is not valid UTF-8 holds surrogates.
         write_atomically(path.resolve(), text.encode(errors="backslashreplace"))
     except OSError as error:
         raise DagfixError(f"cannot write the report {path}: {error.strerror}") from error
+
+
+def _render(ending: str, run: Run) -> str:
+    if ending == ".html":
+        from dagfix.report.page import as_html  # Jinja is slow to import
+
+        return as_html(run)
+    return as_markdown(run) if ending == ".md" else as_json(run)

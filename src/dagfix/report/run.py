@@ -1,13 +1,22 @@
 """What a report is about."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
-from dagfix.evidence.results import Conditions, Evidence, FileEvidence, Measurement, Parse
+from dagfix.evidence.results import Conditions, Evidence, FileEvidence, Measurement, Migration, Parse
 from dagfix.project.layout import Layout
 from dagfix.rewrite.change import Change
 from dagfix.rewrite.outcome import Finding, Rewrite
+
+
+class Move(NamedTuple):
+    old_dag: str
+    old_task: str
+    new_dag: str
+    new_task: str
 
 
 @dataclass(frozen=True)
@@ -69,14 +78,22 @@ class Run:
         return Counter(file.proof for file in self.files)
 
     @cached_property
-    def renames(self) -> list[tuple[str, str]]:
+    def moves(self) -> list[Move]:
         """As Airflow loaded them, and as the source shows them for a DAG that was not loaded."""
-        loaded = [
-            pair for migration in (self.evidence.migrations if self.evidence else ()) for pair in migration.renames
-        ]
+        migrations = self.evidence.migrations if self.evidence else ()
+        loaded = [move for migration in migrations for move in _moves(migration)]
         unloaded = (finding.change for finding in self.applied if not loaded or self.proof_of(finding) != "same")
-        read = [(rename.old, rename.new) for change in unloaded if change for rename in change.renames]
+        renames = (rename for change in unloaded if change for rename in change.renames)
+        read = [Move(*rename.old.rpartition(".")[::2], *rename.new.partition(".")[::2]) for rename in renames]
         return list(dict.fromkeys([*loaded, *read]))
+
+    @property
+    def renames(self) -> list[tuple[str, str]]:
+        """Joined by a dot, the old and the new ids would read the same."""
+        return [(f"{move.old_dag} / {move.old_task}", f"{move.new_dag} / {move.new_task}") for move in self.moves]
+
+    def place(self, finding: Finding) -> str:
+        return f"{self.layout.relative(finding.path)}:{finding.line}"
 
     def files_of(self, finding: Finding) -> list[FileEvidence]:
         """The DAG files that load what a change edits."""
@@ -96,3 +113,12 @@ class Run:
             for path in {file.path, *file.loads}:
                 found.setdefault(path, []).append(file)
         return found
+
+
+def _moves(migration: Migration) -> Iterator[Move]:
+    prefix = migration.dag_id + "."
+    groups = {node.group for node in migration.before.nodes}
+    subdags = [f"{prefix}{node.task_id}." for node in migration.before.nodes if node.task_id in groups]
+    for old, new in migration.renames:
+        child = max((name for name in subdags if old.startswith(name)), key=len, default=prefix)
+        yield Move(child[:-1], old.removeprefix(child), migration.dag_id, new.removeprefix(prefix))

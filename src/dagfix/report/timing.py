@@ -1,7 +1,6 @@
 """Proof and timing on a terminal. What needs attention is shown, and the rest is summed."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from rich import box
 from rich.console import Console
@@ -9,8 +8,18 @@ from rich.table import Table
 from rich.text import Text
 
 from dagfix.evidence.results import Conditions, Evidence, FileEvidence, Measurement, Parse, Totals
-from dagfix.report.figures import by_gain, change_in_words, cpu_per_day, duration, interval, limits, why_untimed
-from dagfix.report.text import counted, say, some, visible
+from dagfix.report import sections
+from dagfix.report.figures import (
+    by_gain,
+    change_in_words,
+    cpu_per_day,
+    duration,
+    interval,
+    lookup_count,
+    lookups,
+    why_untimed,
+)
+from dagfix.report.text import counted, say, visible
 
 _ROWS = 15
 _MEASURED_ROWS = 40
@@ -36,27 +45,17 @@ def print_proof(console: Console, evidence: Evidence) -> None:
         line = f"Proof on Airflow {version}: {len(same):,} of {counted(len(evidence.files), 'file')} give the same DAGs"
         line += f", apart from {counted(intended, 'intended difference')}." if intended else "."
         say(console, line, "bold green" if len(same) == len(evidence.files) else "bold")
-    differences = [
-        f"{file.path}: {difference}"
-        for file in evidence.different
-        for difference in file.differences
-        if not difference.intended
-    ]
+    differences = _lines(sections.differences(evidence, intended=False))
     _print_list(console, f"Different: {counted(len(evidence.different), 'file')}", differences, "bold red", 20)
     rejected = [f"{found.finding.codemod}: {found.finding.message}; {found.reason}" for found in evidence.rejected]
     _print_list(
         console, f"Rejected by the proof, and not made: {counted(len(rejected), 'change')}", rejected, "bold red"
     )
-    parses = [(file.path, parse) for file in evidence.files if (parse := file.after or file.before)]
+    parses = sections.loads_of(evidence)
     _print_failures(console, parses)
-    unproved = [
-        f"{file.path}: {file.unproved_because}"
-        for file in evidence.files
-        if evidence.verified and file.proof == "unproved" and not (file.after and file.after.failure)
-    ]
+    unproved = _lines(sections.unproved(evidence))
     _print_list(console, f"Not proved: {counted(len(unproved), 'file')}", unproved, "bold yellow")
-    unchecked = [f"{file.path}: {text}" for file in evidence.files for text in file.unchecked]
-    _print_list(console, "Not compared", unchecked, "bold yellow")
+    _print_list(console, "Not compared", _lines(sections.unchecked(evidence)), "bold yellow")
     _print_conditions(console, evidence.conditions, parses)
 
 
@@ -83,8 +82,8 @@ def print_timing(console: Console, evidence: Evidence) -> None:
     console.print(table)
     say(console)
     _print_verdict(console, total)
-    cpu = cpu_per_day(evidence.conditions, total.before_cpu_seconds, total.after_cpu_seconds).replace("→", "->")
-    _print_cpu(console, evidence.conditions, cpu)
+    before_cpu = [] if total.verdict == "same" else [total.before_cpu_seconds]
+    _print_cpu(console, evidence.conditions, cpu_per_day(evidence.conditions, *before_cpu, total.after_cpu_seconds))
 
 
 def print_measurement(console: Console, measurement: Measurement) -> None:
@@ -100,7 +99,7 @@ def print_measurement(console: Console, measurement: Measurement) -> None:
             duration(file.seconds),
             Text(change, _STYLES.get(file.verdict, "dim")),
             duration(file.parse.cold_seconds),
-            str(file.parse.variable_lookups + file.parse.connection_lookups or ""),
+            str(lookup_count(file.parse) or ""),
         )
     if rest := timed[len(shown) :]:
         slower = sum(file.verdict == "slower" for file in rest)
@@ -118,14 +117,13 @@ def print_measurement(console: Console, measurement: Measurement) -> None:
         _print_cpu(console, measurement.conditions, cpu_per_day(measurement.conditions, measurement.total_cpu_seconds))
     else:
         say(console, "Not timed: no file loads.", "bold")
-    costs = sorted(((cost, file) for file in timed for cost in file.parse.costs), key=lambda pair: -pair[0].seconds)
+    parses = [(file.path, file.parse) for file in measurement.files]
+    sinks = (sink for sink in sections.time_sinks(parses) if sink.kind != "airflow")
     lines = [
-        f"{duration(cost.seconds):>7}  {cost.site or file.path}  {'import ' * (cost.kind == 'import')}{cost.label}"
-        for cost, file in costs
-        if cost.kind != "airflow"
+        f"{duration(sink.seconds):>7}  {sink.label} ({counted(sink.files, 'file') if sink.files > 1 else sink.site})"
+        for sink in sinks
     ]
     _print_list(console, "Where the time goes", lines, "bold")
-    parses = [(file.path, file.parse) for file in measurement.files]
     _print_failures(console, parses)
     _print_conditions(console, measurement.conditions, parses)
 
@@ -146,11 +144,16 @@ def _add_row(
 
 
 def _lookups(files: Sequence[FileEvidence]) -> str:
-    def count(parses: Iterable[Parse | None]) -> int:
-        return sum(parse.variable_lookups + parse.connection_lookups for parse in parses if parse)
+    return _plain(lookups(files))
 
-    before, after = count(file.before for file in files), count(file.after for file in files)
-    return f"{before:,} -> {after:,}" if before != after else f"{after:,}" if after else ""
+
+def _plain(text: str) -> str:
+    """Not every terminal's encoding has an arrow."""
+    return text.replace("→", "->")
+
+
+def _lines(places: Sequence[tuple[str, str]]) -> list[str]:
+    return [f"{place}: {text}" for place, text in places]
 
 
 def _print_verdict(console: Console, total: Totals) -> None:
@@ -163,34 +166,34 @@ def _print_verdict(console: Console, total: Totals) -> None:
 
 
 def _print_cpu(console: Console, conditions: Conditions, figure: str) -> None:
-    say(console, f"DAG processor CPU a day: {figure}, at one pass every {conditions.parse_interval.seconds:g} s.")
+    say(
+        console,
+        f"DAG processor CPU a day: {_plain(figure)}, at one pass every {conditions.parse_interval.seconds:g} s.",
+    )
 
 
 def _print_failures(console: Console, parses: Sequence[tuple[str, Parse]]) -> None:
-    groups = defaultdict(list)
-    for path, parse in parses:
-        if parse.failure:
-            groups[parse.failure.cause, parse.failure.cure].append(str(parse.failure.site or path))
+    groups = sections.failures(parses)
     if not groups:
         return
     say(console)
-    count = sum(map(len, groups.values()))
+    count = sum(len(group.places) for group in groups)
     say(console, f"Does not load, so neither proved nor timed: {counted(count, 'file')}", "bold yellow")
-    ranked = sorted(groups.items(), key=lambda group: -len(group[1]))
-    width = len(f"{len(ranked[0][1]):,}")
-    for (cause, cure), places in ranked[:_SHOWN]:
-        say(console, cause, lead=f"  {len(places):>{width},}  ")
-        for line, style in ((cure, ""), (some(list(dict.fromkeys(places)), 1), "dim")):
+    width = len(f"{len(groups[0].places):,}")
+    for group in groups[:_SHOWN]:
+        say(console, group.title, lead=f"  {len(group.places):>{width},}  ")
+        first = " ".join(group.places[0]).rstrip() + (", ..." if len(group.places) > 1 else "")
+        for line, style in ((group.note, ""), (first, "dim")):
             if line:
                 say(console, line, style, lead=" " * (width + 4))
-    if rest := sum(len(places) for _, places in ranked[_SHOWN:]):
+    if rest := sum(len(group.places) for group in groups[_SHOWN:]):
         say(console, f"... and {rest:,} more; {_ALL}", "dim", lead="  ")
 
 
 def _print_conditions(console: Console, conditions: Conditions, parses: Sequence[tuple[str, Parse]]) -> None:
-    attempts = (f"{attempt.site or path}: {attempt.call}" for path, parse in parses for attempt in parse.network)
-    _print_list(console, "Reaches for the network while it is parsed", list(dict.fromkeys(attempts)), "bold yellow")
-    if sentences := limits(conditions):
+    attempts = _lines(sections.network_attempts(parses))
+    _print_list(console, "Reaches for the network while it is parsed", attempts, "bold yellow")
+    if sentences := sections.limits(conditions):
         say(console)
         for sentence in sentences:
             say(console, sentence, "dim")

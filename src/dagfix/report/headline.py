@@ -1,0 +1,105 @@
+"""What a report opens with, in HTML and in Markdown alike."""
+
+from dataclasses import dataclass
+
+from dagfix.evidence.results import Conditions
+from dagfix.report.figures import change_in_words, cpu_per_day, duration, interval, lookups, why_untimed
+from dagfix.report.run import Run
+from dagfix.report.text import counted
+
+
+@dataclass(frozen=True)
+class Figure:
+    label: str
+    value: str
+    note: str
+    tone: str = ""
+    """"good", "bad" or "warn"."""
+
+
+def headline(run: Run) -> tuple[str, str]:
+    """One claim, and what it rests on."""
+    if run.measurement:
+        timed = sum(file.seconds is not None for file in run.measurement.files)
+        if not timed:
+            return "Parse time was not measured", "No file loads."
+        basis = f"Over {_timed_files(timed, len(run.measurement.files))}."
+        return f"A parse pass takes {duration(run.measurement.total_seconds)}", basis
+    total = run.evidence.total if run.evidence else None
+    if total is None:
+        because = why_untimed(run.evidence) if run.evidence else run.no_evidence_because or "Airflow was not run"
+        return _without_timing(run), f"Parse time was not measured, because {because.rstrip('.')}."
+    before, after = duration(total.before_seconds), duration(total.after_seconds)
+    basis = f"Over {_timed_files(total.files, len(run.files))}."
+    if total.verdict == "same":
+        spread = f"The difference is within {interval(total.change)} (95% interval)."
+        return f"No measurable change: a parse pass takes {after}", f"{basis} {spread}"
+    way, verb = ("down", "saves") if total.verdict == "faster" else ("up", "costs")
+    return (
+        f"A parse pass takes {after}, {way} from {before}",
+        f"{basis} It {verb} {interval(total.change)} (95% interval).",
+    )
+
+
+def figures(run: Run) -> list[Figure]:
+    found = _timing(run)
+    if run.evidence and run.evidence.total:
+        timed = [file for file in run.files if file.verdict != "unmeasured"]
+        found.append(
+            Figure("Look-ups in a pass", lookups(timed) or "0", "Variables and Connections read while parsing")
+        )
+    if not run.measurement:
+        found.append(_proof(run))
+    if run.slots_freed:
+        note = "Tasks that no longer hold a slot while they wait. This is not parse time."
+        found.append(Figure("Worker slots freed", f"{run.slots_freed:,}", note))
+    return found
+
+
+def _timing(run: Run) -> list[Figure]:
+    if run.measurement and run.measurement.total_seconds:
+        return [_cpu(run.measurement.conditions, run.measurement.total_cpu_seconds)]
+    if not run.evidence or not (total := run.evidence.total):
+        return []
+    if total.verdict == "same":
+        return [_cpu(run.evidence.conditions, total.after_cpu_seconds)]
+    change = change_in_words(total.before_seconds, total.after_seconds, total.verdict)
+    note = f"The floor, with every file an empty DAG, is {duration(total.floor_seconds)}"
+    return [
+        Figure("Parse time", change, note, "good" if total.verdict == "faster" else "bad"),
+        _cpu(run.evidence.conditions, total.before_cpu_seconds, total.after_cpu_seconds),
+    ]
+
+
+def _cpu(conditions: Conditions, *cpu_seconds: float) -> Figure:
+    option = conditions.parse_interval
+    note = f"If each file is parsed every {option.seconds:g} s ({option.origin or 'the default'})"
+    return Figure("Processor CPU a day", cpu_per_day(conditions, *cpu_seconds), note)
+
+
+def _proof(run: Run) -> Figure:
+    if not run.evidence or not run.evidence.verified:
+        return Figure("Proof", "None", "The DAGs were not compared", "warn")
+    version, proofs = run.evidence.conditions.airflow_version, run.proofs
+    notes = [f"Files that give the same DAGs on Airflow {version}"]
+    notes += [f"{proofs['different']:,} different"] if proofs["different"] else []
+    notes += [f"{proofs['unproved']:,} not proved"] if proofs["unproved"] else []
+    notes += [f"{counted(len(run.evidence.rejected), 'change')} rejected"] if run.evidence.rejected else []
+    tone = "bad" if proofs["different"] else "warn" if proofs["unproved"] or not proofs else "good"
+    return Figure("Proof", f"{proofs['same']:,} of {len(run.files):,}", "; ".join(notes), tone)
+
+
+def _without_timing(run: Run) -> str:
+    if run.rewrite is None:
+        different = run.proofs["different"]
+        if different:
+            return f"The DAGs differ in {counted(different, 'file')}"
+        return f"The DAGs are the same in {run.proofs['same']:,} of {counted(len(run.files), 'file')}"
+    if not run.applied:
+        return "No change was made"
+    scope = f"{counted(len(run.applied), 'change')} in {counted(len(run.rewrite.changed), 'file')}"
+    return f"dagfix made {scope}" if run.written else f"dagfix would make {scope}"
+
+
+def _timed_files(timed: int, every: int) -> str:
+    return counted(timed, "file") + (f"; {every - timed:,} more could not be timed" if every > timed else "")

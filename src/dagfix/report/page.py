@@ -1,0 +1,108 @@
+"""The report as one HTML file that needs no network."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+
+import jinja2
+
+from dagfix.evidence.results import Parse
+from dagfix.report import sections
+from dagfix.report.advice import advice
+from dagfix.report.diff import diff_lines
+from dagfix.report.figures import by_gain, change_in_words, duration, interval, lookup_count, lookups
+from dagfix.report.graph import draw
+from dagfix.report.headline import figures, headline
+from dagfix.report.run import Run
+from dagfix.report.text import counted, visible
+from dagfix.rewrite.outcome import Finding
+
+
+@dataclass(frozen=True)
+class Row:
+    """One file in the chart. For `measure`, `before` is the last run."""
+
+    path: str
+    before: float | None
+    after: float | None
+    verdict: str
+    change: str
+    spread: str
+    parse: Parse | None
+    lookups: str
+    proof: str = ""
+
+
+def as_html(run: Run) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("dagfix.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: visible(value) if type(value) is str else value,
+    )
+    environment.filters |= {"duration": duration, "counted": counted, "draw": draw, "lookup_count": lookup_count}
+    changes = defaultdict(list)
+    for finding in run.applied:
+        changes[finding.codemod].append(finding)
+    result = run.evidence or run.measurement
+    return environment.get_template("page.html").render(
+        run=run,
+        date=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
+        headline=headline(run),
+        figures=figures(run),
+        totals=_totals(run),
+        rows=_rows(run),
+        floor=result.floor.seconds if result and result.floor else None,
+        sinks=sections.time_sinks(run.parses.items()),
+        changes=changes,
+        diffs=lambda finding: _diffs(run, finding),
+        sections=sections,
+        advice=advice(run),
+    )
+
+
+def _totals(run: Run) -> dict[str, float]:
+    if run.evidence and (total := run.evidence.total):
+        return {"Before": total.before_seconds, "After": total.after_seconds, "Floor": total.floor_seconds}
+    if run.measurement and run.measurement.floor and run.measurement.total_seconds:
+        timed = sum(file.seconds is not None for file in run.measurement.files)
+        return {"Now": run.measurement.total_seconds, "Floor": run.measurement.floor.seconds * timed}
+    return {}
+
+
+def _rows(run: Run) -> list[Row]:
+    if run.measurement:
+        return [
+            Row(
+                file.path,
+                file.previous_seconds,
+                file.seconds,
+                file.verdict,
+                "skipped" if file.skipped else change_in_words(file.previous_seconds, file.seconds, file.verdict),
+                f"95% interval of this run: {interval(file.parse.warm)}" if file.parse.warm else "",
+                file.parse,
+                str(lookup_count(file.parse) or ""),
+            )
+            for file in run.measurement.files
+        ]
+    return [
+        Row(
+            file.path,
+            file.before_seconds,
+            file.after_seconds,
+            file.verdict,
+            change_in_words(file.before_seconds, file.after_seconds, file.verdict),
+            f"95% interval: {interval(file.change)}" if file.change else file.unmeasured_because,
+            file.after,
+            lookups([file]),
+            file.proof,
+        )
+        for file in by_gain(run.files)
+    ]
+
+
+def _diffs(run: Run, finding: Finding) -> list[tuple[str, list[str]]]:
+    versions = finding.preview() if finding.preview else []
+    return [(run.layout.relative(after.path), diff_lines(before, after)) for before, after in versions]

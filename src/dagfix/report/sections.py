@@ -1,0 +1,181 @@
+"""The lists of a report, grouped and ordered once for every format."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from dagfix.evidence.results import Conditions, Evidence, Parse, Site
+from dagfix.report.run import Run
+from dagfix.report.text import counted, some
+from dagfix.rewrite.outcome import Finding
+
+Parses = Iterable[tuple[str, Parse]]
+
+
+@dataclass
+class Group:
+    """Places that have something in common."""
+
+    title: str
+    note: str = ""
+    tag: str = ""
+    places: list[tuple[str, str]] = field(default_factory=list)
+    """Each with what there is to say of it."""
+
+
+@dataclass
+class Sink:
+    """Something that takes time, summed over the files."""
+
+    kind: str
+    label: str
+    site: str
+    seconds: float = 0
+    files: int = 0
+
+
+def time_sinks(parses: Parses) -> list[Sink]:
+    """Largest first. An import counts once, wherever it stands."""
+    found: dict[tuple[str, ...], Sink] = {}
+    for _, parse in parses:
+        for cost in parse.costs:
+            site = str(cost.site or "")
+            key = cost.kind, cost.label, site if cost.kind == "line" else ""
+            sink = found.setdefault(
+                key, Sink(cost.kind, f"import {cost.label}" if cost.kind == "import" else cost.label, site)
+            )
+            sink.seconds += cost.seconds
+            sink.files += 1
+    return sorted(found.values(), key=lambda sink: -sink.seconds)
+
+
+def loads_of(evidence: Evidence) -> list[tuple[str, Parse]]:
+    """Each file's latest parse, unless only the earlier one failed."""
+    sides = ((file.path, [parse for parse in (file.after, file.before) if parse]) for file in evidence.files)
+    return [(path, next((parse for parse in parses if parse.failure), parses[0])) for path, parses in sides if parses]
+
+
+def failures(parses: Parses) -> list[Group]:
+    found = ((path, parse.failure) for path, parse in parses if parse.failure)
+    return _grouped((failure.cause, failure.cure, "", *_failed_at(path, failure.site)) for path, failure in found)
+
+
+def _failed_at(path: str, site: Site | None) -> tuple[str, str]:
+    return (str(site or path), "") if site is None or site.path == path else (path, f"at {site}")
+
+
+def network_attempts(parses: Parses) -> list[tuple[str, str]]:
+    attempts = ((str(attempt.site or path), attempt.call) for path, parse in parses for attempt in parse.network)
+    return list(dict.fromkeys(attempts))
+
+
+def differences(evidence: Evidence, *, intended: bool) -> list[tuple[str, str]]:
+    return [
+        (file.path, str(found)) for file in evidence.files for found in file.differences if found.intended == intended
+    ]
+
+
+def unproved(evidence: Evidence) -> list[tuple[str, str]]:
+    """Other than for not loading."""
+    failing = {path for path, parse in loads_of(evidence) if parse.failure}
+    files = (file for file in evidence.files if file.proof == "unproved" and file.path not in failing)
+    return [(file.path, file.unproved_because) for file in files] if evidence.verified else []
+
+
+def unchecked(evidence: Evidence) -> list[tuple[str, str]]:
+    return [(file.path, text) for file in evidence.files for text in file.unchecked]
+
+
+def proof_groups(run: Run) -> list[Group]:
+    """All that qualifies the proof, gravest first. The tag is a tone."""
+    evidence = run.evidence
+    parses = loads_of(evidence) if evidence else list(run.parses.items())
+    groups = [Group(f"Does not load: {group.title}", group.note, "warn", group.places) for group in failures(parses)]
+    network = "The attempt was made in every parse. In production it waits for the reply."
+    groups.append(Group("Reaches for the network while it is parsed", network, "warn", network_attempts(parses)))
+    if evidence:
+        rejected = [
+            (run.place(found.finding), f"{found.finding.message}: {found.reason}") for found in evidence.rejected
+        ]
+        groups = [
+            Group("Differences", "", "bad", differences(evidence, intended=False)),
+            Group("Rejected by the proof", "These changes were not made.", "bad", rejected),
+            *groups,
+            Group("Not proved", "", "warn", unproved(evidence)),
+            Group("Not compared", "The proof says nothing of these.", "warn", unchecked(evidence)),
+            Group(
+                "Intended differences",
+                "What the changes were meant to alter.",
+                "",
+                differences(evidence, intended=True),
+            ),
+        ]
+    return [group for group in groups if group.places]
+
+
+def proof_in_words(run: Run, finding: Finding) -> str:
+    files = run.files_of(finding)
+    if run.evidence is None or not run.evidence.verified:
+        return "None: the DAGs were not compared."
+    if not files:
+        return "None: no DAG file that was loaded runs this code while it is parsed."
+    same = [file.path for file in files if file.proof == "same"]
+    others = [f"{file.path} ({file.unproved_because or file.proof})" for file in files if file.proof != "same"]
+    said = [f"The same DAGs, apart from what is intended, in {some(same, 3)}."] if same else []
+    return " ".join(said + ([f"Not proved in {some(others, 3)}."] if others else []))
+
+
+def effects(run: Run) -> list[Group]:
+    """What is different by the nature of a rewrite, and the caveats that were accepted."""
+    pairs = list(zip(run.applied, run.changes, strict=True))
+    said = [(change.effect, "", finding.codemod, run.place(finding), "") for finding, change in pairs if change.effect]
+    for finding, change in pairs:
+        if change.caveat:
+            said.append((change.caveat, "This caveat was accepted.", finding.codemod, run.place(finding), ""))
+    return _grouped(said)
+
+
+def left(run: Run) -> list[Group]:
+    notes = {
+        "decision": "Needs a decision: use --unsafe, or -i to choose.",
+        "fixed": "Refused at the prompt.",
+        "left": "",
+    }
+    return _grouped(
+        (
+            finding.reason or "not accepted",
+            notes[finding.outcome],
+            finding.codemod,
+            run.place(finding),
+            ": ".join(filter(None, (finding.message, finding.detail))),
+        )
+        for finding in run.waiting
+    )
+
+
+def limits(conditions: Conditions) -> list[str]:
+    """Whole sentences on what the figures and the proof do not cover."""
+    open_network = ["The network was open while the files were loaded."] if conditions.isolation is None else []
+    return [*conditions.notes, *open_network]
+
+
+def method(conditions: Conditions) -> list[tuple[str, str]]:
+    facts = {
+        "Airflow": f"{conditions.airflow_version} on Python {conditions.python_version}",
+        "Network": f"closed ({conditions.isolation})" if conditions.isolation else "open",
+        "Import roots": some(conditions.import_roots, 12),
+    }
+    for noun, keys in (
+        ("Variable", conditions.placeholder_variables),
+        ("Connection", conditions.placeholder_connections),
+    ):
+        facts[f"{noun}s"] = f"{counted(len(keys), 'placeholder')}: {some(keys, 12)}" if keys else ""
+    return [(name, text) for name, text in facts.items() if text]
+
+
+def _grouped(rows: Iterable[tuple[str, str, str, str, str]]) -> list[Group]:
+    """From title, note, tag, place and text. The commonest first."""
+    places = defaultdict(list)
+    for title, note, tag, place, text in rows:
+        places[title, note, tag].append((place, text))
+    return sorted((Group(*key, found) for key, found in places.items()), key=lambda group: -len(group.places))

@@ -1,0 +1,127 @@
+"""The HTML report, in a real browser."""
+
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+import sample_runs as samples
+from dagfix.report.files import write_report
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on PATH")
+
+WATCH = "<script>const faults = []; onerror = alert = (fault) => faults.push(fault);</script>"
+DRIVER = """<script>
+const all = (selector) => [...document.querySelectorAll(selector)];
+const seen = (selector) => all(selector).filter((node) => node.checkVisibility()).map((node) => node.innerText);
+const press = (selector, text) => all(selector).find((node) => node.textContent.startsWith(text)).click();
+const result = (() => { %s })();
+document.body.dataset.result = JSON.stringify({ result, faults });
+</script>"""
+
+
+def in_browser(folder, run, script, *, dark=False, width=1200):
+    """What the script returns once the page has loaded. The page may raise no error and no alert."""
+    page = folder / "report.html"
+    write_report(page, run)
+    text = page.read_text(encoding="utf-8")
+    page.write_text(text.replace("<head>", "<head>" + WATCH) + DRIVER % script, encoding="utf-8")
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+    flags += ["--disable-component-update", "--disable-sync", f"--user-data-dir={folder / 'profile'}"]
+    flags += [f"--window-size={width},900", f"--blink-settings=preferredColorScheme={0 if dark else 1}"]
+    flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    done = subprocess.run([CHROMIUM, *flags, "--dump-dom", page.as_uri()], capture_output=True, timeout=120, check=True)
+    answer = json.loads(html.unescape(re.search(r'<body data-result="([^"]*)"', done.stdout.decode())[1]))
+    assert answer["faults"] == []
+    return answer["result"]
+
+
+def test_the_page_tells_the_run_in_order(tmp_path):
+    script = """
+        const widths = all(".totals .bar").map((bar) => bar.getBoundingClientRect().width);
+        return {
+            title: seen("h1")[0], sections: seen("h2"), figures: seen(".figures .value"), added: seen(".diff .add"),
+            ids: seen("#rename-rows tr"), boxes: all("figure g").map((box) => box.classList[0]),
+            shares: widths.map((width) => Math.round((90 * width) / widths[0])),
+            links: all("[href], [src]").filter((node) => !document.getElementById(node.hash?.slice(1))).length,
+        };"""
+    page = in_browser(tmp_path, samples.three_files(tmp_path), script)
+    assert page["title"] == "A parse pass takes 400 ms, down from 900 ms"
+    assert page["shares"] == [90, 40, 4]
+    assert page["figures"] == ["-56%", "0.72 h → 0.32 h", "4 → 0", "2 of 3", "1"]
+    assert [title.split()[0] for title in page["sections"]] == ["Parse", "Changes", "Proof", "SubDAGs", "What"]
+    assert any('mode="reschedule"' in line for line in page["added"])
+    assert page["ids"][0].split() == ["etl.load", "a", "etl", "load.a"]
+    assert [page["boxes"].count(kind) for kind in ("subdag", "group", "added")] == [1, 1, 1]
+    assert page["links"] == 0, "every link leads into the page, and nothing is fetched"
+
+
+def test_a_thousand_files_can_be_sorted_filtered_and_shown(tmp_path):
+    script = """
+        const names = () => seen("#file-rows .path").map((path) => path.split("/").pop());
+        const steps = { first: names() };
+        press("#files th button", "Before");
+        steps.slowest = names();
+        press("#files th button", "Before");
+        steps.quickest = names();
+        const filter = document.querySelector("#files input");
+        const type = (text) => { filter.value = text; filter.dispatchEvent(new Event("input")); };
+        type("FILE_77.");
+        steps.filtered = names();
+        type("");
+        press("#files .more", "Show all 1,000");
+        return { ...steps, all: names().length };"""
+    steps = in_browser(tmp_path, samples.applied(tmp_path, samples.evidence(samples.many(1000))), script)
+    assert (len(steps["first"]), steps["first"][0]) == (15, "file_0.py"), "the file that got slower leads"
+    assert steps["slowest"][:2] == ["file_999.py", "file_998.py"]
+    assert steps["quickest"][:2] == ["file_0.py", "file_1.py"]
+    assert (steps["filtered"], steps["all"]) == (["file_77.py"], 1000)
+
+
+@pytest.mark.parametrize("dark", [False, True])
+def test_text_can_be_read_in_both_themes_on_a_narrow_screen(tmp_path, dark):
+    script = """
+        const channels = (colour) => colour.match(/[\\d.]+/g).map(Number);
+        const light = (colour) => [0.2126, 0.7152, 0.0722].reduce(
+            (sum, weight, index) => sum + weight * ((channels(colour)[index] / 255 + 0.055) / 1.055) ** 2.4, 0.05);
+        const behind = (node) => {
+            const colour = getComputedStyle(node).backgroundColor;
+            return channels(colour)[3] === 0 ? behind(node.parentElement) : colour;
+        };
+        const ratios = all("body :not(script, svg *)").filter((node) => node.firstChild?.data?.trim()).map(
+            (node) => light(getComputedStyle(node).color) / light(behind(node)));
+        return {
+            contrast: Math.min(...ratios.map((ratio) => Math.max(ratio, 1 / ratio))),
+            isDark: light(behind(document.body)) < 0.1,
+            overflow: document.documentElement.scrollWidth - innerWidth,
+        };"""
+    page = in_browser(tmp_path, samples.three_files(tmp_path), script, dark=dark, width=500)
+    assert page["isDark"] == dark
+    assert page["contrast"] >= 4.5
+    assert page["overflow"] <= 0
+
+
+def test_the_users_text_stays_text(tmp_path):
+    script = """return {
+        elements: all("main img, main script").length,
+        sections: all("section[id]").filter((node) => node.textContent.includes("<img src=x")).map((node) => node.id),
+        source: all(".diff")[0].textContent,
+    };"""
+    page = in_browser(tmp_path, samples.hostile(tmp_path), script)
+    assert page["elements"] == 0
+    assert page["sections"] == ["files", "time", "changes", "proof", "subdags", "left", "advice"]
+    assert "</pre></script><script>alert(1)</script>" in page["source"]
+
+
+def test_a_measurement_has_no_proof_and_compares_with_the_last_run(tmp_path):
+    page = in_browser(
+        tmp_path, samples.measured(tmp_path), 'return [seen("h1"), seen("#files th button"), seen("h2")];'
+    )
+    assert page[0] == ["A parse pass takes 2.00 s"]
+    assert page[1] == ["File", "Last run", "Now", "Change", "Cold", "Look-ups"]
+    assert "Proof" not in page[2]

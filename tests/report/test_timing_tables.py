@@ -1,0 +1,51 @@
+import io
+
+from rich.console import Console
+
+import sample_runs as samples
+from dagfix.report.timing import print_evidence, print_measurement
+
+
+def printed(show, result, terminal=True):
+    stream = io.StringIO()
+    show(Console(file=stream, width=80, force_terminal=terminal, color_system=None), result)
+    return stream.getvalue().splitlines()
+
+
+def row(lines, start):
+    return next(line for line in lines if line.startswith(start)).removeprefix(start).split()
+
+
+def test_the_table_has_before_after_and_floor(tmp_path):
+    lines = printed(print_evidence, samples.three_files(tmp_path).evidence)
+    assert row(lines, "dags/waits.py")[:5] == ["600", "ms", "100", "ms", "-83%"]
+    assert row(lines, "One pass over 2 files")[:5] == ["900", "ms", "400", "ms", "-56%"]
+    assert row(lines, "Floor")[-2:] == ["40", "ms"]
+    assert "Proof on Airflow 2.11.2: 2 of 3 files give the same DAGs." in lines
+    assert "     dags/sync.py:4" in lines
+
+
+def test_a_thousand_files_fit_a_screen_and_the_slower_one_shows():
+    long = samples.timed("dags/" + "a_long_folder/" * 8 + "end.py", 9, 1)
+    lines = printed(print_evidence, samples.evidence([*samples.many(999), long]))
+    assert len(lines) < 35
+    assert max(map(len, lines)) <= 80
+    assert "+150%" in row(lines, "dags/team_0/file_0.py")
+    assert any(line.startswith("985 more files") for line in lines)
+
+
+def test_what_was_switched_off_is_said():
+    lines = printed(print_evidence, samples.evidence([], verified=False, measured=False))
+    assert [line.partition(":")[0] for line in lines if line] == ["Not proved", "Not timed"]
+
+
+def test_a_measurement_is_cut_on_a_terminal_but_not_in_a_pipe(tmp_path):
+    measurement = samples.measured(tmp_path, 100).measurement
+    assert row(printed(print_measurement, measurement), "60 more files")[-2:] == ["60", "slower"]
+    assert sum(line.startswith("dags/f") for line in printed(print_measurement, measurement, terminal=False)) == 100
+
+
+def test_the_users_text_cannot_act_on_the_terminal(tmp_path):
+    text = "\n".join(printed(print_evidence, samples.hostile(tmp_path).evidence))
+    assert "\x1b" not in text
+    assert "[red]" in text
