@@ -90,10 +90,11 @@ def test_what_cannot_be_read_is_named_with_its_cause(tmp_path):
     assert "import DAG" in by_name["wide.py"].text
 
 
-def test_a_file_with_two_paths_is_read_once(tmp_path):
+@pytest.mark.parametrize("path", ["dags", "."])
+def test_a_file_with_two_paths_is_read_once(tmp_path, path):
     lay_out(tmp_path, {"common/util.py": "", "dags/a.py": DAG + "import common.util\n"})
     (tmp_path / "dags/common").symlink_to("../common")
-    workspace, found = read(tmp_path)
+    workspace, found = read(tmp_path, path)
     assert found == ["dags/a.py", "dags/common/util.py"]
     assert not workspace.protected
 

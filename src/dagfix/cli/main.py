@@ -1,6 +1,7 @@
 """The commands and their help. Each imports its work only when it runs, so that `--help` is quick."""
 
 import gc
+import signal
 import sys
 import traceback
 from pathlib import Path
@@ -219,6 +220,8 @@ def completion(shell: str) -> None:
 def main() -> None:
     # Syntax trees live to the end, and the collector would walk them again and again.
     gc.disable()
+    # A cancelled CI job cleans up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         dagfix(prog_name="dagfix")
     finally:

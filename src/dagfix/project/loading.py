@@ -33,7 +33,7 @@ def load_workspace(
     )
     sources, unreadable = read_sources(listing.files)
     layout = find_layout(root, named, sources, settings)
-    protected = settle_links(sources, listing.links, root, layout.in_scope)
+    protected = settle_links(sources, listing.links, layout)
     if settings.exclude:
         excluded = Globs.parse(settings.exclude)
         paths_read = (*sources, *(file.path for file in (*listing.unreadable, *unreadable)))

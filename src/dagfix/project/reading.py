@@ -3,10 +3,11 @@
 import codecs
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from dagfix.project import airflowignore
+from dagfix.project.layout import Layout
 from dagfix.project.source import Source, Unreadable
 
 MAX_MEGABYTES = 10
@@ -74,14 +75,12 @@ def _decode(path: Path, data: bytes) -> Source | Unreadable:
         return refuse(f"it cannot be decoded ({error}); save it as UTF-8, or correct its coding line")
 
 
-def settle_links(
-    sources: dict[Path, Source], links: Mapping[Path, Path], root: Path, preferred: Callable[[Path], bool]
-) -> set[Path]:
+def settle_links(sources: dict[Path, Source], links: Mapping[Path, Path], layout: Layout) -> set[Path]:
     """Leave one name in `sources` for each file, so that it is edited once. Returns the paths that must not change.
 
     Those are links out of the project, and files that are imported under several names.
     """
-    protected = {path for path, real in links.items() if not real.is_relative_to(root)}
+    protected = {path for path, real in links.items() if not real.is_relative_to(layout.root)}
     names: defaultdict[Path, list[Path]] = defaultdict(list)
     for path, real in links.items():
         if path in sources and path not in protected:
@@ -89,7 +88,7 @@ def settle_links(
     imported = _imported_words(sources.values()) if names else set()
     for real, linked in names.items():
         paths = [real, *linked] if real in sources else linked
-        kept = max(paths, key=preferred)
+        kept = max(paths, key=lambda path: (layout.in_scope(path), any(map(path.is_relative_to, layout.dag_folders))))
         others = [path for path in paths if path != kept]
         other_words = {word for path in others for word in path.with_suffix("").parts}
         if imported & (other_words - set(kept.with_suffix("").parts)):

@@ -16,17 +16,19 @@ from dagfix.rewrite.outcome import Approve, Rewrite
 from dagfix_codemods import CODEMODS
 
 
-def codemod_named(name: str) -> Codemod:
+def codemod_named(name: str, where: str = "") -> Codemod:
     by_name = {codemod.name: codemod for codemod in CODEMODS}
     if name not in by_name:
-        raise DagfixError(unknown("codemod", name, by_name))
+        raise DagfixError(where + unknown("codemod", name, by_name))
     return by_name[name]
 
 
 def choose_codemods(settings: Settings, select: Sequence[str], ignore: Sequence[str]) -> list[Codemod]:
     """In their fixed order. `--select` overrides the settings; `--ignore` adds to them."""
-    for name in (*select, *ignore, *settings.select, *settings.ignore):
+    for name in (*select, *ignore):
         codemod_named(name)
+    for name in (*settings.select, *settings.ignore):
+        codemod_named(name, "in the settings: ")
     selected = select or settings.select or [codemod.name for codemod in CODEMODS]
     ignored = ignore if select else (*ignore, *settings.ignore)
     return [codemod for codemod in CODEMODS if codemod.name in selected and codemod.name not in ignored]
