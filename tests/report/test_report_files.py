@@ -69,6 +69,14 @@ def test_a_rejected_change_is_named_with_its_difference(tmp_path, ending):
     assert "waits.quick: pool was A, is B" in written(tmp_path, run, ending)
 
 
+@pytest.mark.parametrize("ending", ["html", "md"])
+def test_a_proof_made_with_a_placeholder_says_what_it_did_not_check(tmp_path, ending):
+    run = samples.three_files(tmp_path)
+    finding = replace(run.applied[0], change=replace(run.changes[0], templated_keys=("bucket",)))
+    run = replace(run, rewrite=replace(run.rewrite, findings=(finding,)))
+    assert "bucket: not checked, since it had a placeholder" in written(tmp_path, run, ending)
+
+
 def test_markdown_fits_a_pull_request_and_keeps_what_got_slower(tmp_path):
     files = [*samples.many(1000), *(samples.broken(f"dags/{n}.py", f"error {n} " + "x" * 9000) for n in range(500))]
     migrations = tuple(samples.migration(f"dag_{n}" * 60) for n in range(500))

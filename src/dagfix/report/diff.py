@@ -48,15 +48,11 @@ def since_saved(changed: Mapping[Path, Source]) -> Iterator[tuple[Source, Source
         yield Source.from_bytes(path, source.saved or b"", source.encoding), source
 
 
-def diff_lines(before: Source, after: Source) -> list[str]:
-    """The hunks of a unified diff."""
-    old, new = (source.text.removesuffix("\n").split("\n") if source.text else [] for source in (before, after))
-    return list(difflib.unified_diff(old, new, lineterm=""))[2:]
-
-
 def print_diff(console: Console, layout: Layout, versions: Iterable[tuple[Source, Source]]) -> None:
     for before, after in versions:
-        if lines := diff_lines(before, after):
-            title = visible(layout.relative(after.path)) + ("" if before.text else " (new file)")
+        old, new = (source.text.removesuffix("\n").split("\n") if source.text else [] for source in (before, after))
+        lines = list(difflib.unified_diff(old, new, lineterm=""))[2:]
+        if lines:
+            title = visible(layout.relative(after.path)) + ("" if old else " (new file)")
             styled = (Text(visible(line.expandtabs(4)), _STYLES.get(line[0], "")) for line in lines)
             console.print(Text("\n").join([Text(title, "bold"), *styled]), soft_wrap=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dagfix.evidence.results import Conditions, Evidence, FileEvidence, Measurement, Migration, Parse
 from dagfix.project.layout import Layout
-from dagfix.rewrite.change import Change
+from dagfix.rewrite.change import Change, Rename
 from dagfix.rewrite.outcome import Finding, Rewrite
 
 
@@ -84,8 +84,7 @@ class Run:
         loaded = [move for migration in migrations for move in _moves(migration)]
         unloaded = (finding.change for finding in self.applied if not loaded or self.proof_of(finding) != "same")
         renames = (rename for change in unloaded if change for rename in change.renames)
-        read = [Move(*rename.old.rpartition(".")[::2], *rename.new.partition(".")[::2]) for rename in renames]
-        return list(dict.fromkeys([*loaded, *read]))
+        return list(dict.fromkeys([*loaded, *map(_move, renames)]))
 
     @property
     def renames(self) -> list[tuple[str, str]]:
@@ -122,3 +121,10 @@ def _moves(migration: Migration) -> Iterator[Move]:
     for old, new in migration.renames:
         child = max((name for name in subdags if old.startswith(name)), key=len, default=prefix)
         yield Move(child[:-1], old.removeprefix(child), migration.dag_id, new.removeprefix(prefix))
+
+
+def _move(rename: Rename) -> Move:
+    """A SubDAG's id is its parent's and its operator's, neither of which is taken to hold a dot."""
+    parent, _, new_task = rename.new.partition(".")
+    operator, _, old_task = rename.old.removeprefix(parent + ".").partition(".")
+    return Move(f"{parent}.{operator}", old_task, parent, new_task)

@@ -11,6 +11,9 @@ from dagfix.rewrite.outcome import Finding
 
 Parses = Iterable[tuple[str, Parse]]
 
+_JINJA = "Jinja inside a Variable's value is no longer rendered"
+_JINJA_CHECK = "This is checked only for values in an export, such as that of --variables."
+
 
 @dataclass
 class Group:
@@ -32,6 +35,7 @@ class Sink:
     site: str
     seconds: float = 0
     files: int = 0
+    is_elsewhere_too: bool = False
 
 
 def time_sinks(parses: Parses) -> list[Sink]:
@@ -46,6 +50,7 @@ def time_sinks(parses: Parses) -> list[Sink]:
             )
             sink.seconds += cost.seconds
             sink.files += 1
+            sink.is_elsewhere_too |= site != sink.site
     return sorted(found.values(), key=lambda sink: -sink.seconds)
 
 
@@ -129,7 +134,11 @@ def effects(run: Run) -> list[Group]:
     """What is different by the nature of a rewrite, and the caveats that were accepted."""
     pairs = list(zip(run.applied, run.changes, strict=True))
     said = [(change.effect, "", finding.codemod, run.place(finding), "") for finding, change in pairs if change.effect]
+    placeholders = run.conditions.placeholder_variables if run.conditions else ()
     for finding, change in pairs:
+        for key in change.templated_keys:
+            text = f"{key}: not checked, since it had a placeholder" if key in placeholders else key
+            said.append((_JINJA, _JINJA_CHECK, finding.codemod, run.place(finding), text))
         if change.caveat:
             said.append((change.caveat, "This caveat was accepted.", finding.codemod, run.place(finding), ""))
     return _grouped(said)
