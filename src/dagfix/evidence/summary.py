@@ -1,5 +1,6 @@
 """Times both sides of the judged files, and puts the evidence together."""
 
+import time
 from collections.abc import Mapping, Sequence
 
 from dagfix.evidence import stats
@@ -12,6 +13,9 @@ from dagfix.evidence.scratch import Side
 from dagfix.evidence.timing import Samples, Timer
 
 _MARGIN = 0.02
+_FINE_SECONDS = 0.025
+_ROUNDS_IF_ROUGH = 20
+_LEAST_SPARE_SECONDS = 15
 
 
 def gather_evidence(
@@ -21,7 +25,7 @@ def gather_evidence(
     touched = {path for path, each in judgements.items() if any(map(sandbox.scratch.differs, {path, *each.files}))}
     loadable = {path: list(_loads(each)) for path, each in judgements.items() if not _failed(each)}
     if sandbox.options.measure and loadable:
-        timer.run(loadable, lambda sides, _: stats.is_unclear(*_change(sides), _MARGIN))
+        _time(timer, loadable)
         timer.run_cold(touched.__contains__)
     files = [
         _file(path, judgements[path], timer, path in touched, sandbox.options.measure) for path in sorted(judgements)
@@ -37,6 +41,19 @@ def gather_evidence(
         sandbox.options.verify,
         sandbox.options.measure,
     )
+
+
+def _time(timer: Timer, files: Mapping[str, Sequence[Side]]) -> None:
+    def is_rough(path: str) -> bool:
+        change, base = _change(timer.samples[path])
+        reach = change.high - change.seconds
+        return stats.verdict(change, base, _MARGIN) != "same" and reach > max(abs(change.seconds) / 10, _FINE_SECONDS)
+
+    started = time.monotonic()
+    timer.run(files)
+    spare_seconds = max((time.monotonic() - started) / 4, _LEAST_SPARE_SECONDS)
+    timer.settle(lambda path: stats.is_unclear(*_change(timer.samples[path]), _MARGIN))
+    timer.run_more("Narrowing the intervals of what changed", is_rough, _ROUNDS_IF_ROUGH, spare_seconds)
 
 
 def _loads(judgement: Judgement) -> dict[Side, Load]:

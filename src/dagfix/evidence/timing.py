@@ -1,5 +1,7 @@
 """Takes timed samples in rounds, so that a slow spell of the machine falls on all files and both sides alike."""
 
+import math
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,8 +14,8 @@ from dagfix.evidence.results import Cost, Parse
 from dagfix.evidence.sandbox import Sandbox
 from dagfix.evidence.scratch import Side
 
-LEAST_ROUNDS = 3
-MOST_ROUNDS = 10
+_LEAST_ROUNDS = 3
+_ROUNDS_IF_UNCLEAR = 7
 _FILES_PER_FLOOR_SAMPLE = 15
 _LEAST_FLOOR_SAMPLES = 5
 _SLOW_SECONDS_ABOVE_FLOOR = 0.03
@@ -38,28 +40,32 @@ class Timer:
         self.samples: dict[str, dict[Side, Samples]] = {}
         """Only of files whose every timed parse succeeded."""
 
-    def run(
-        self,
-        files: Mapping[str, Sequence[Side]],
-        is_unclear: Callable[[dict[Side, Samples], str], bool],
-        rounds: int | None = None,
-    ) -> None:
-        """`rounds` samples of each file on each of its sides; by default a few, and more while `is_unclear`."""
+    def run(self, files: Mapping[str, Sequence[Side]], rounds: int | None = None) -> None:
+        """Samples each file on each of its sides."""
+        rounds = rounds or _LEAST_ROUNDS
         self.samples = {path: {side: Samples() for side in sides} for path, sides in files.items()}
         self._sandbox.sample("after", self._sandbox.empty_dag)  # compiles what it imports
-        self._progress.stage("Timing", (rounds or LEAST_ROUNDS) * len(files))
-        for number in range(rounds or LEAST_ROUNDS):
-            self._round(list(self.samples), number)
+        self._progress.stage("Timing", rounds * len(files))
+        for _ in range(rounds):
+            self._round(list(self.samples))
         for _ in range(_LEAST_FLOOR_SAMPLES - len(self.floor.seconds)):
             self._sample("after", self._sandbox.empty_dag, self.floor)
         if not self.floor.seconds:
             raise DagfixError("Even an empty DAG does not load. Check the project's plugins and cluster policies.")
-        for number in () if rounds else range(LEAST_ROUNDS, MOST_ROUNDS):
-            unclear = [path for path, sides in self.samples.items() if is_unclear(sides, path)]
-            if not unclear:
-                break
-            self._progress.stage("Timing again where the answer is unclear", len(unclear))
-            self._round(unclear, number)
+
+    def settle(self, is_unclear: Callable[[str], bool]) -> None:
+        self.run_more("Timing again where the answer is unclear", is_unclear, _ROUNDS_IF_UNCLEAR)
+
+    def run_more(self, title: str, wanted: Callable[[str], bool], rounds: int, seconds: float = math.inf) -> None:
+        """Further rounds over the files that are `wanted`. They stop after `seconds`."""
+        deadline = time.monotonic() + seconds
+        for number in range(rounds):
+            paths = list(filter(wanted, self.samples))
+            if not paths or time.monotonic() > deadline:
+                return
+            if number == 0:
+                self._progress.stage(title)
+            self._round(paths, deadline)
 
     def run_cold(self, differs: Callable[[str], bool]) -> None:
         """A file that is the same on both sides is parsed once: a worker pre-imports nothing."""
@@ -86,12 +92,14 @@ class Timer:
             costs=self._costs(side, samples, load, warm.seconds) if is_slow else (),
         )
 
-    def _round(self, paths: list[str], number: int) -> None:
+    def _round(self, paths: list[str], deadline: float = math.inf) -> None:
         for index, path in enumerate(paths):
+            if time.monotonic() > deadline:
+                return
             if index % _FILES_PER_FLOOR_SAMPLE == 0:
                 self._sample("after", self._sandbox.empty_dag, self.floor)
             sides = list(self.samples[path].items())
-            in_turn = sides if (number + index) % 2 else reversed(sides)
+            in_turn = sides if len(sides[0][1].seconds) % 2 else reversed(sides)
             if not all(self._sample(side, path, samples) for side, samples in in_turn):
                 del self.samples[path]
             self._progress.advance(path)

@@ -14,8 +14,7 @@ from dagfix.evidence.loads import Load
 from dagfix.evidence.options import SILENT, EvidenceOptions, Progress
 from dagfix.evidence.results import MeasuredFile, Measurement, Parse
 from dagfix.evidence.sandbox import Sandbox, open_sandbox
-from dagfix.evidence.scratch import Side
-from dagfix.evidence.timing import Samples, Timer
+from dagfix.evidence.timing import Timer
 
 
 def measure(
@@ -72,11 +71,14 @@ def _load(sandbox: Sandbox, paths: list[str], progress: Progress) -> dict[str, L
 def _time(
     sandbox: Sandbox, loads: dict[str, Load], earlier: dict[str, Record], iterations: int | None, progress: Progress
 ) -> Timer:
-    def is_unclear(sides: dict[Side, Samples], path: str) -> bool:
-        return path in earlier and trend.is_unclear(earlier[path], sides["after"].seconds, _floor_cpu(timer))
+    def is_unclear(path: str) -> bool:
+        seconds = timer.samples[path]["after"].seconds
+        return path in earlier and trend.is_unclear(earlier[path], seconds, _floor_cpu(timer))
 
     timer = Timer(sandbox, progress)
-    timer.run({path: ["after"] for path, load in loads.items() if not load.failure}, is_unclear, iterations)
+    timer.run({path: ["after"] for path, load in loads.items() if not load.failure}, iterations)
+    if iterations is None:
+        timer.settle(is_unclear)
     timer.run_cold(lambda _: True)
     return timer
 
