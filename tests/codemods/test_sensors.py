@@ -38,6 +38,7 @@ def findings(root, code, call, target=(2, 11)):
         ("def check(a, seen=[]):\n    seen.append(1)", "", "keeps state between"),
         ("def check(a, seen):\n    seen['n'] += 1", ", op_args=[1, {'n': 0}]", "keeps state between"),
         ("def check(**kw):\n    s = kw['seen']\n    s.append(1)", ", op_kwargs={'seen': []}", "keeps state between"),
+        ("def check():\n    os.environ['SEEN'] = '1'", "", "keeps state between"),
         ("def check():\n    check.calls = 1", "", "keeps state between"),
         ("tick = itertools.count()\ncheck = lambda: next(tick) > 2", "", "keeps state between"),
         (

@@ -154,9 +154,10 @@ def _is_from_outside(node: ast.AST, code: Code) -> bool:
 
 
 def _is_variable(name: ast.AST) -> bool:
-    """Not a module, on which `remove` and the like act outside the process."""
+    """Not the module in `os.remove(...)`, which acts outside the process."""
     symbol = symbol_of(name)
-    return symbol is not None and not isinstance(parent(symbol.bindings[0]), ast.Import)
+    is_module = symbol is not None and isinstance(parent(symbol.bindings[0]), ast.Import)
+    return not (is_module and last_name(parent(name) or name) in MUTATORS)
 
 
 def _class_of(code: Code) -> ast.ClassDef | None:

@@ -218,7 +218,8 @@ class Dags:
         return Owners(decorators) if decorators else None
 
     def _is(self, node: ast.expr, kind: Kind) -> bool:
-        return decorator_name(self._names, node) in (kind, _DECORATORS[kind])
+        callee = self._mappings.provenance.imported(_callee(node))
+        return airflow_name(self._names, callee) in (kind, _DECORATORS[kind])
 
     @cached_property
     def _groups_give_defaults(self) -> bool:

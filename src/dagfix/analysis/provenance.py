@@ -46,9 +46,17 @@ class Provenance:
                 return _stored(node)
             case ast.Name() | ast.Attribute() if symbol := self._names.definition(node):
                 return self._bindings(symbol, node)
+            case ast.Name() if (symbol := symbol_of(node)) and len(symbol.bindings) > 1:
+                reaching = _reaching(symbol, node)  # an import that the file binds again, as in `DAG = DAG(...)`
+                return reaching if len(reaching) < len(symbol.bindings) else None
             case ast.Attribute():
                 return self._of_attribute(node)
         return None
+
+    def imported(self, node: ast.expr) -> ast.AST:
+        """The import that a name still is, though the file binds it again later; otherwise the node itself."""
+        sources = self.sources(node) if isinstance(node, ast.Name) else None
+        return sources[0] if sources and len(sources) == 1 and isinstance(sources[0], ast.alias) else node
 
     def holders(self, made: ast.AST) -> list[ast.AST]:
         """Every expression that may be the object that an expression makes, or a `**` parameter is."""
