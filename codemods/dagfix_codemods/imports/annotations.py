@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from dagfix.analysis.airflow_api import decorator_name, task_decorator
 from dagfix.analysis.annotations import annotated_function, postpones_annotations
-from dagfix.analysis.calls import defined_function
+from dagfix.analysis.calls import callers, defined_function
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import keyword, last_name, module_of, scope_of, string_value, text_of
+from dagfix.analysis.tree import class_around, keyword, last_name, module_of, scope_of, string_value, text_of
 from dagfix.rewrite.change import Edit
 from dagfix.rewrite.codemod import Blocked
 from dagfix.rewrite.lines import comments_in, replace_node
@@ -32,7 +32,8 @@ def defer_annotation(project: Project, annotation: ast.expr) -> Iterator[Edit]:
     function, holder = annotated_function(annotation), scope_of(annotation).node
     if function is None and isinstance(holder, Function):
         return  # a local variable's annotation is never evaluated
-    if _READS_ANNOTATIONS.search(module_of(annotation).text):
+    is_only_called = function and (class_around(function) or callers(project.names, function) is not None)
+    if not is_only_called and _READS_ANNOTATIONS.search(module_of(annotation).text):
         raise Blocked.at(annotation, "the file reads its annotations at run time")
     if function:
         _check_decorators(project, function)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from dagfix.analysis.annotations import quoted_names
 from dagfix.analysis.exposure import Obstacle
-from dagfix.analysis.heavy import imports_without_effect
+from dagfix.analysis.heavy import imports_without_effect, is_provider
 from dagfix.analysis.import_graph import ImportStatement, imported_name
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function, Symbol
@@ -153,9 +153,12 @@ def _top_level_use(use: ast.Name) -> Obstacle:
 def _spared_files(project: Project, group: Group, homes: list[Home]) -> int:
     """How many DAG files load the module and call none of the functions while they are parsed."""
     files = project.phases.running(module_of(group.aliases[0]).scope)
+    # `preload` makes a provider free for all files, which it could not once the import is in a function.
+    is_for_preload = project.pre_imports and any(map(is_provider, group.libraries))
     for home in homes:
-        files &= ~project.phases.running(inner_scope(home)) if isinstance(home, Function) else files
-        if not files:
+        calling = project.phases.running(inner_scope(home)) if isinstance(home, Function) else 0
+        files &= ~calling
+        if not files or (calling and is_for_preload):
             raise Blocked.at(home, "a function that runs while the DAG is parsed uses it")
     return files.bit_count()
 
@@ -200,7 +203,7 @@ def _doubt_about_unused(project: Project, symbol: Symbol) -> str | None:
         if "noqa" in "".join(symbol.module.lines[statement.lineno - 1 : last_line(statement)]):
             raise Blocked.at(alias, "it is unused but marked noqa, so it is there for its effect")
         if symbol.module.path.name == "__init__.py":
-            return f"{symbol.name} is unused here, but code outside the project may take it from this package"
+            raise Blocked.at(alias, "a package's __init__ offers it to other code")
         if not project.names.located(alias) and not imports_without_effect(imported_name(alias)):
             return f"{imported_name(alias)} is unused, but importing it may register or patch something"
     return None

@@ -7,6 +7,7 @@ from functools import partial
 
 from dagfix.analysis.effects import Effects
 from dagfix.analysis.exposure import Obstacle
+from dagfix.analysis.heavy import is_provider
 from dagfix.analysis.import_graph import imported_module
 from dagfix.analysis.locator import Local
 from dagfix.analysis.module import Module
@@ -26,22 +27,36 @@ class Routes:
         self._outcomes: dict[Module, list[Change | Skip]] = {}
         self._staying: defaultdict[Module, set[str]] = defaultdict(set)
         """The heavy libraries that a module's own top level will still import."""
-        self._heavy: set[Module] = set()
+        self._weights: defaultdict[Module, frozenset[str]] = defaultdict(frozenset)
+        """The same, with those that it loads through other modules, less what `preload` will make free."""
 
     def outcomes(self, module: Module) -> list[Change | Skip]:
         if module not in self._outcomes:
             found = self._outcomes[module] = []  # stored first: modules may import each other
             for group in grouped(module, partial(library_of, self._project)):
-                found.append(outcome := self._library(group))
-                if isinstance(outcome, Skip) or outcome.caveat:
+                outcome = self._library(group)
+                is_preloaded = self._project.pre_imports and all(map(is_provider, group.libraries))
+                if isinstance(outcome, Change) or not is_preloaded:
+                    found.append(outcome)
+                if (isinstance(outcome, Skip) or outcome.caveat) and not is_preloaded:
                     self._staying[module].update(group.libraries)
-                    self._heavy.add(module)
-            for group in grouped(module, self._heavy_module):
-                change = self._own_module(group)
-                found += [change] if change else []
-                if change is None or change.caveat:
-                    self._heavy.add(module)
+            found += self._own_modules(module)
         return self._outcomes[module]
+
+    def _own_modules(self, module: Module) -> list[Change]:
+        """Such an import moves only if that takes a library out of the file's load."""
+        planned = {group: self._own_module(group) for group in grouped(module, self._heavy_module)}
+        weights = {group: frozenset().union(*map(self._weight, group.aliases)) for group in planned}
+        fixed = frozenset(self._staying[module]).union(*(weights[group] for group in planned if not planned[group]))
+        changes = {group: change for group, change in planned.items() if change and weights[group] - fixed}
+        self._weights[module] = fixed.union(*(weights[group] for group in changes if changes[group].caveat))
+        return list(changes.values())
+
+    def _weight(self, alias: ast.alias) -> frozenset[str]:
+        modules = _foreign_modules(self._project, alias)
+        for module in modules:
+            self.outcomes(module)
+        return frozenset().union(*(self._weights[module] for module in modules))
 
     def _library(self, group: Group) -> Change | Skip:
         try:
@@ -51,13 +66,7 @@ class Routes:
             return skip_at(statement_of(group.aliases[0]), group.label, title, blocked.obstacle)
 
     def _heavy_module(self, alias: ast.alias) -> str | None:
-        loaded = self._project.imports.run_by_name(alias)
-        for module in loaded:
-            self.outcomes(module)
-        # The packages above the importer are loaded already.
-        importer = module_of(alias).path
-        foreign = [module for module in loaded if not _is_package_of(module, importer.parts)]
-        if self._heavy.isdisjoint(foreign):
+        if not self._weight(alias):
             return None
         is_submodule = any(isinstance(origin, Local) for origin in self._project.names.origins(alias))
         named = imported_module(alias)
@@ -74,8 +83,7 @@ class Routes:
 
     def _effect_on_import(self, group: Group) -> str | None:
         project, importer = self._project, module_of(group.aliases[0])
-        direct = [module for alias in group.aliases for module in project.imports.run_by_name(alias)]
-        foreign = [module for module in direct if not _is_package_of(module, importer.path.parts)]
+        foreign = [module for alias in group.aliases for module in _foreign_modules(project, alias)]
         paths = sorted(frozenset().union(*(project.loads(module.path) for module in foreign)))
         if importer.path in paths:
             raise Blocked(Obstacle.at(group.aliases[0], "the modules import each other"))
@@ -83,7 +91,8 @@ class Routes:
             survey = project.fact(Effects).on_import(project.modules[path])
             if path in project.dag_files and importer.path not in project.dag_files:
                 raise Blocked(Obstacle.at(group.aliases[0], "it may be how a DAG is found"))
-            if cause := survey.effect or survey.doubt:
+            classes = project.modules[path].nodes(ast.ClassDef) if project.fact(_looks_for_subclasses) else []
+            if cause := survey.effect or survey.command or next((found for found in classes if found.bases), None):
                 where = project.layout.relative(module_of(cause).path)
                 return f"`{excerpt(cause)}` in {where} would run on first use, and in fewer tasks"
         return None
@@ -110,9 +119,18 @@ class Routes:
         return ", ".join(self._project.layout.relative(module.path) for module in widest_first)
 
 
-def _is_package_of(module: Module, importer: tuple[str, ...]) -> bool:
-    folder = module.path.parts[:-1]
-    return module.path.name == "__init__.py" and importer[: len(folder)] == folder and len(importer) > len(folder)
+def _looks_for_subclasses(project: Project) -> bool:
+    return any("__subclasses__" in found.text or "__init_subclass__" in found.text for found in project.loaded_modules)
+
+
+def _foreign_modules(project: Project, alias: ast.alias) -> list[Module]:
+    """What the import runs, less the packages above the importer, which are loaded already."""
+    importer = module_of(alias).path
+    return [
+        module
+        for module in project.imports.run_by_name(alias)
+        if module.path.name != "__init__.py" or not importer.is_relative_to(module.path.parent)
+    ]
 
 
 def _aliases_in_functions(module: Module) -> list[ast.alias]:

@@ -152,7 +152,7 @@ def _take_apart(project: Project, holder: Constant, whole: Spelling, found: _Tem
         if flow.obstacles or spelling.kind == "connection":
             found.flow.obstacles += flow.obstacles
         elif flow.fields:
-            found.sites.append((spelling, flow.fields))
+            found.sites += [(spelling, flow.fields)] * all(site.node is not spelling.node for site, _ in found.sites)
             found.flow.fields += flow.fields
             found.flow.settled.add(reference)
 

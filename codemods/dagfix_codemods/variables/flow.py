@@ -91,6 +91,12 @@ class Tracer:
         outer = parent(node)
         if isinstance(outer, ast.IfExp) and node is not outer.test:
             return outer, carrier
+        if (
+            isinstance(outer, ast.Call)
+            and outer.args[1:] == [node]
+            and self._names.qualified(outer.func) == "typing.cast"
+        ):
+            return outer, carrier
         if isinstance(outer, ast.Dict) and node in outer.values:
             key = outer.keys[outer.values.index(node)]
             return outer, carrier.inside(self._key(key)) if key else carrier
@@ -105,7 +111,7 @@ class Tracer:
 
     def _container_step(self, node: ast.expr, carrier: Carrier) -> tuple[ast.expr, Carrier] | None:
         outer = parent(node)
-        if isinstance(outer, ast.BinOp) and isinstance(outer.op, ast.Add | ast.BitOr):
+        if isinstance(outer, ast.BinOp | ast.BoolOp) and isinstance(outer.op, ast.Add | ast.BitOr | ast.Or):
             return outer, carrier
         if isinstance(outer, ast.Starred) and isinstance(display := parent(outer), ast.List | ast.Tuple):
             return display, carrier
@@ -131,7 +137,7 @@ class Tracer:
     def _handed_on(self, node: ast.expr, carrier: Carrier) -> Iterator[Flow]:
         """Where the value goes once it has left its expression."""
         outer = parent(node)
-        if carrier.path and self._leaves_value_alone(node):
+        if (carrier.path and self._leaves_value_alone(node)) or (_is_none_test(outer) and not carrier.is_typed):
             return
         if isinstance(outer, ast.Assign | ast.AnnAssign | ast.AugAssign):
             yield from self._assigned(outer, carrier)
@@ -153,6 +159,8 @@ class Tracer:
         outer = parent(node)
         if isinstance(outer, ast.Subscript) and not isinstance(outer.ctx, ast.Load):
             return not isinstance(parent(outer), ast.AugAssign)
+        if getattr(outer, "test", None) is node or isinstance(outer, ast.UnaryOp) or _is_none_test(outer):
+            return True
         is_adding = isinstance(outer, ast.Attribute) and outer.attr in ("update", "append", "extend", "insert", "keys")
         return is_adding or self._item_taken(node)[0] is not None
 
@@ -253,6 +261,10 @@ class Tracer:
             return "a task's code uses it"
         is_choice = isinstance(parent(node), ast.If | ast.IfExp | ast.Compare | ast.For | ast.comprehension | ast.While)
         return otherwise or ("it decides an if or a loop" if is_choice else "Python code computes with the value")
+
+
+def _is_none_test(node: ast.AST | None) -> bool:
+    return isinstance(node, ast.Compare) and ast.unparse(node).endswith((" is None", " is not None"))
 
 
 def _only_builds_text(value: ast.expr, start: ast.expr) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from dagfix.analysis.project import Project
 from dagfix.analysis.reads import Read
-from dagfix.analysis.tree import call_of, has_unpacking, parent, string_value
+from dagfix.analysis.tree import call_of, has_unpacking, last_name, parent, string_value
 from dagfix.analysis.values import UNKNOWN, constant
 from dagfix.rewrite.codemod import Blocked
 from dagfix_codemods.variables.strings import has_jinja
@@ -76,6 +76,8 @@ def narrowed(project: Project, spelling: Spelling) -> Spelling:
 
 def _narrower(project: Project, spelling: Spelling) -> Spelling | None:
     outer, parts = parent(spelling.node), spelling.parts
+    if spelling.kind == "part" and parts[0] == "conn" and (fallback := _fallback(spelling.node)):
+        return Spelling(fallback[0], (*parts, " or ", *_literal(project, fallback[1])), "text")
     if spelling.kind == "connection" and isinstance(outer, ast.Attribute):
         if outer.attr in _CONNECTION_PARTS:
             return Spelling(outer, (*parts, f".{outer.attr}"), "typed" if outer.attr == "port" else "part")
@@ -97,9 +99,28 @@ def _narrower(project: Project, spelling: Spelling) -> Spelling | None:
     return None
 
 
+def _fallback(node: ast.expr) -> tuple[ast.expr, ast.expr] | None:
+    """The whole expression and the string in `x or "text"`, and in `x if x else "text"`."""
+    outer = parent(node)
+    if isinstance(outer, ast.BoolOp) and isinstance(outer.op, ast.Or) and outer.values[:-1] == [node]:
+        other = outer.values[-1]
+    elif isinstance(outer, ast.IfExp) and ast.dump(outer.test) == ast.dump(outer.body) == ast.dump(node):
+        other = outer.orelse
+    else:
+        return None
+    return (outer, other) if string_value(other) is not None and last_name(node) in _CONNECTION_PARTS else None
+
+
+def _summands(node: ast.expr) -> list[ast.expr]:
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+        return [*_summands(node.left), *_summands(node.right)]
+    if isinstance(node, ast.JoinedStr):
+        return [piece.value if isinstance(piece, ast.FormattedValue) else piece for piece in node.values]
+    return [node]
+
+
 def _key_parts(key: ast.expr) -> list[Part]:
-    pieces = [getattr(piece, "value", piece) for piece in key.values] if isinstance(key, ast.JoinedStr) else [key]
-    parts: list[Part] = [string_value(piece) or piece for piece in pieces]
+    parts: list[Part] = [string_value(piece) or piece for piece in _summands(key)]
     is_formatted = any(
         getattr(piece, "format_spec", None) or getattr(piece, "conversion", -1) != -1 for piece in ast.walk(key)
     )

@@ -2,13 +2,15 @@
 
 import ast
 from enum import Flag, auto
+from functools import reduce
+from operator import or_
 
 from dagfix.analysis.airflow_api import is_task_decorator
 from dagfix.analysis.calls import call_given, callers, defined_function, parameter_given
 from dagfix.analysis.classes import Classes
 from dagfix.analysis.names import Names
 from dagfix.analysis.scopes import Symbol
-from dagfix.analysis.tree import function_around, last_name, parent, string_value, symbol_of
+from dagfix.analysis.tree import call_of, function_around, last_name, parent, string_value, symbol_of
 
 _CALLED_LATER = frozenset(
     {"python_callable", "response_check", "response_filter", "execution_date_fn", "check_fn", "pre_execute"}
@@ -41,11 +43,14 @@ class Callables:
         if call := call_given(node):
             return self._as_argument(node, call)
         if isinstance(outer, ast.Attribute):
-            return Fate.NOTHING if outer.attr in ("__name__", "__doc__") else Fate.CALLED
+            return self._as_owner(outer)
+        if isinstance(outer, ast.For | ast.comprehension):
+            targets = filter(None, map(symbol_of, ast.walk(outer.target)))
+            return reduce(or_, map(self._of_symbol, targets), Fate.NOTHING)
         if isinstance(outer, ast.Dict) and node in outer.values:
             key = string_value(outer.keys[outer.values.index(node)])
             return Fate.IN_TASK if _is_called_later(key) else self.fate(outer)
-        if isinstance(outer, ast.List | ast.Tuple | ast.IfExp | ast.BoolOp):
+        if isinstance(outer, ast.List | ast.Tuple | ast.IfExp | ast.BoolOp | ast.Subscript):
             return self.fate(outer)
         if isinstance(outer, ast.Assign | ast.AnnAssign):
             return self._as_assigned(outer.targets[0] if isinstance(outer, ast.Assign) else outer.target)
@@ -55,12 +60,21 @@ class Callables:
             return Fate.CALLED
         return Fate.NOTHING if isinstance(outer, ast.If | ast.Compare | ast.UnaryOp) else Fate.UNKNOWN
 
+    def _as_owner(self, attribute: ast.Attribute) -> Fate:
+        """The function may be in a dict, whose methods give it out again."""
+        if attribute.attr in ("get", "items", "values", "copy") and (call := call_of(attribute)):
+            return self.fate(call)
+        return Fate.NOTHING if attribute.attr in ("__name__", "__doc__", "keys", "update") else Fate.CALLED
+
     def _as_argument(self, node: ast.AST, call: ast.Call) -> Fate:
         outer = parent(node)
         name = outer.arg if isinstance(outer, ast.keyword) else None
         if _is_called_later(name) or is_task_decorator(self._names, call.func) or self._classes.operator_built(call):
             return Fate.IN_TASK
-        if self._names.qualified(call.func) in ("functools.partial", "dict"):
+        dotted = self._names.qualified(call.func) or ""
+        if dotted.startswith(("tenacity.", "backoff.")):
+            return Fate.IN_TASK
+        if dotted in ("functools.partial", "dict", "enumerate"):
             return self.fate(call)
         function = defined_function(self._names, call.func)
         parameter = function and parameter_given(function, call, node)

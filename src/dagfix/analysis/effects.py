@@ -17,6 +17,7 @@ from dagfix.analysis.tree import (
     function_around,
     is_main_guard,
     last_name,
+    parent,
     scope_of,
     string_value,
     symbol_of,
@@ -34,17 +35,25 @@ class Survey:
     """Slow calls, each with its kind in plain words."""
     doubt: ast.AST | None = None
     """The first call that is not known to leave everything else as it was."""
+    command: ast.AST | None = None
+    """The first such call whose result is thrown away, so that it is there for its effect."""
     effect: ast.AST | None = None
     """The first thing that visibly changes what other code sees."""
     builds_tasks: bool = False
     names: list[ast.Name] = field(default_factory=list)
     """Reads of module-level names, here and in what is called."""
 
+    def doubt_about(self, call: ast.Call) -> None:
+        self.doubt = self.doubt or call
+        if isinstance(parent(call), ast.Expr) and last_name(call.func) != "setLevel":
+            self.command = self.command or call
+
     def include(self, other: "Survey") -> None:
         self.reads = list(dict.fromkeys([*self.reads, *other.reads]))
         self.work = list(dict.fromkeys([*self.work, *other.work]))
         self.names = list(dict.fromkeys([*self.names, *other.names]))
         self.doubt = self.doubt or other.doubt
+        self.command = self.command or other.command
         self.effect = self.effect or other.effect
         self.builds_tasks |= other.builds_tasks
 
@@ -67,8 +76,7 @@ class Effects:
                 elif isinstance(part, ast.Attribute | ast.Subscript) and not isinstance(part.ctx, ast.Load):
                     survey.effect = survey.effect or (None if self._is_own(part.value) else part)
                 elif isinstance(part, Function | ast.ClassDef):
-                    own = (decorator for decorator in part.decorator_list if self._names.definition(decorator))
-                    survey.doubt = survey.doubt or next(own, None)
+                    survey.effect = survey.effect or next(filter(self._registers, part.decorator_list), None)
         return self._surveys[node]
 
     def on_import(self, module: Module) -> Survey:
@@ -79,6 +87,15 @@ class Effects:
         survey = Survey()
         self._call(call, survey)
         return survey.work[0][1] if survey.work else None
+
+    def _registers(self, decorator: ast.expr) -> bool:
+        """The decorator, or a function that it returns, puts what it decorates somewhere."""
+        callee = decorator.func if isinstance(decorator, ast.Call) else decorator
+        function = defined_function(self._names, callee)
+        if function is None:
+            return last_name(callee).startswith(("register", "listens_for"))
+        inner = [node for node in function.body if isinstance(node, Function)] if callee is not decorator else []
+        return any(self.of(found).effect for found in (function, *inner))
 
     def _name(self, name: ast.Name, survey: Survey) -> None:
         symbol = symbol_of(name)
@@ -144,7 +161,7 @@ class Effects:
             elif kind := known_calls.work_of(dotted):
                 survey.work.append((call, kind))
             elif not known_calls.is_pure(dotted) and last_name(base) not in ("object", "ABC", "BaseModel", "Exception"):
-                survey.doubt = survey.doubt or call
+                survey.doubt_about(call)
 
     def _own_method(self, callee: ast.expr) -> Function | None:
         """`self.method`, in the class that defines it."""
@@ -164,7 +181,7 @@ class Effects:
         elif name.endswith("Hook") or name == "BaseHook.get_hook":
             survey.work.append((call, known_calls.HOOK))
         elif not known_calls.is_pure(dotted) and name not in _PLAIN_AIRFLOW_OBJECTS and not _only_reports(dotted):
-            survey.doubt = survey.doubt or call
+            survey.doubt_about(call)
             survey.work += [(call, known_calls.RISKY_WORK[dotted])] if dotted in known_calls.RISKY_WORK else []
 
     def _method_call(self, call: ast.Call, survey: Survey) -> None:
@@ -177,7 +194,7 @@ class Effects:
         elif method in known_calls.WORK_METHODS:
             survey.work.append((call, known_calls.WORK_METHODS[method]))
         elif method not in known_calls.PURE_METHODS and method != "__init__":
-            survey.doubt = survey.doubt or call
+            survey.doubt_about(call)
 
 
 def _evaluated(root: ast.AST) -> Iterator[ast.AST]:

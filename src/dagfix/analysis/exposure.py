@@ -13,7 +13,16 @@ from dagfix.analysis.locator import Local
 from dagfix.analysis.module import IDENTIFIER, Module
 from dagfix.analysis.names import Names, listed_in_all
 from dagfix.analysis.scopes import Symbol
-from dagfix.analysis.tree import argument, call_of, last_name, module_of, parent, scope_of, string_value
+from dagfix.analysis.tree import (
+    annotation_around,
+    argument,
+    call_of,
+    last_name,
+    module_of,
+    parent,
+    scope_of,
+    string_value,
+)
 from dagfix.project.source import Unreadable
 
 _DOTTED = re.compile(r"\.?\w+([.:]\w+)*")
@@ -73,7 +82,7 @@ class Exposure:
             for node in self._dotted_strings.get((owner, symbol.name), ()):
                 yield Obstacle.at(node, "it is named in a string, as mock.patch does", "patch the library instead")
         for use in self._names.takers(Local(str(stem), module.path, "")):
-            if _may_reach(use, symbol.name):
+            if _may_reach(use, symbol.name) and not annotation_around(use):
                 yield Obstacle.at(use, "its module is patched or used as an object")
         for call in self._dynamic_imports:
             if _may_import(call, stem.name) and symbol.name in module_of(call).fact(_attributes_and_strings):
@@ -111,11 +120,16 @@ class Exposure:
                 for symbol in source.scope.symbols.values():
                     by_name[symbol.name].append(symbol)
             for name, symbols in by_name.items():
-                are_imports = all(isinstance(symbol.bindings[0], ast.alias) for symbol in symbols)
-                if len(symbols) > 1 and not (are_imports and name in module.scope.symbols):
+                if len(symbols) > 1 and self._order_matters(module, name, symbols):
                     for symbol in symbols:
                         found[symbol].append(Obstacle.at(module.star_imports[0], "a star import binds the name too"))
         return found
+
+    def _order_matters(self, module: Module, name: str, symbols: list[Symbol]) -> bool:
+        bindings = [binding for symbol in symbols for binding in symbol.bindings]
+        if not all(isinstance(binding, ast.alias) for binding in bindings):
+            return True
+        return len(set(map(self._names.origins, bindings))) > 1 and name in module.names
 
 
 def _other_binding(symbol: Symbol, names: Names) -> ast.AST | None:

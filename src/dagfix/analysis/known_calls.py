@@ -8,6 +8,7 @@ _PURE = words("""
     ast.literal_eval json.loads json.dumps json.load yaml.safe_load yaml.load yaml.full_load tomllib.load csv.reader
     csv.DictReader os.getenv os.environ.get os.getcwd os.cpu_count os.fspath logging.getLogger socket.gethostname
     time.time time.strftime uuid.uuid4 distutils.util.strtobool tempfile.gettempdir dataclasses.field
+    getpass.getuser attr.ib attrs.field pydantic.Field geojson.load geojson.loads
     airflow.configuration.conf.get airflow.configuration.conf.getint airflow.configuration.conf.getboolean
     airflow.utils.dates.days_ago airflow.utils.strings.to_boolean
 """)

@@ -2,6 +2,7 @@
 
 import ast
 import io
+import re
 import tokenize
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -11,6 +12,8 @@ from dagfix.analysis.module import Module
 from dagfix.analysis.tree import block_of, first_line, is_docstring, last_line, module_of, span, text_of
 from dagfix.rewrite.change import Edit
 from dagfix.rewrite.splice import splice
+
+_COULD_BE_WRAPPED = re.compile(r"\s*\w[^#\"']*(\(|, \w)")
 
 
 def replace_node(node: ast.AST, text: str) -> Edit:
@@ -45,7 +48,8 @@ def indent_step(module: Module) -> str:
 
 def line_limit(module: Module) -> int:
     """A formatter's usual 88, unless the file shows that its project allows more."""
-    return max(88, min(120, max(map(len, module.lines))))
+    long_lines = [line for line in module.lines if len(line) > 88 and _COULD_BE_WRAPPED.match(line)]
+    return min(120, max(map(len, long_lines))) if len(long_lines) > 2 else 88
 
 
 def stands_alone(statement: ast.stmt) -> bool:
