@@ -38,7 +38,8 @@ class Names:
     def origins(self, node: ast.AST) -> tuple[Origin, ...]:
         """All that a name, a dotted name or an import's alias may be."""
         if isinstance(node, ast.Attribute):
-            return tuple(found for owner in self.origins(node.value) for found in self._attribute(owner, node.attr))
+            members = (found for owner in self.origins(node.value) for found in self._attribute(owner, node.attr))
+            return tuple(dict.fromkeys(members))
         if isinstance(node, ast.alias):
             return tuple(origin for source in self._imported(node) for origin in self._follow(source))
         if not isinstance(node, ast.Name):
