@@ -9,6 +9,8 @@ from dagfix.evidence.results import Estimate, Verdict
 # Student's t for a two-sided 95% interval, by degrees of freedom from 1.
 _T = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.20, 2.18, 2.16, 2.14, 2.13, 2.12, 2.11, 2.10, 2.09)
 _SMALLEST_SECONDS = 0.003
+# Looking again at unclear files gives chance more tries. This margin keeps false alarms below 1 in 20 all the same.
+_PAIRED_MARGIN = 0.04
 
 
 def estimate(samples: Sequence[float]) -> Estimate:
@@ -41,13 +43,13 @@ def difference(old: Sequence[float], new: Sequence[float]) -> Estimate:
     return total([estimate(new), estimate([-sample for sample in old])])
 
 
-def verdict(change: Estimate, base: float, margin: float) -> Verdict:
+def verdict(change: Estimate, base: float, margin: float = _PAIRED_MARGIN) -> Verdict:
     """Faster or slower only if the whole interval is further from zero than `margin`, a share of `base`."""
     least = max(base * margin, _SMALLEST_SECONDS)
     return "faster" if change.high < -least else "slower" if change.low > least else "same"
 
 
-def is_unclear(change: Estimate, base: float, margin: float) -> bool:
+def is_unclear(change: Estimate, base: float, margin: float = _PAIRED_MARGIN) -> bool:
     """It looks like a change worth knowing of, and the interval does not show one yet."""
     worth_knowing = max(base * (margin + 0.06), 3 * _SMALLEST_SECONDS)
     return verdict(change, base, margin) == "same" and abs(change.seconds) > worth_knowing

@@ -12,7 +12,6 @@ from dagfix.evidence.sandbox import Sandbox
 from dagfix.evidence.scratch import Side
 from dagfix.evidence.timing import Samples, Timer
 
-_MARGIN = 0.02
 _FINE_SECONDS = 0.025
 _ROUNDS_IF_ROUGH = 20
 _LEAST_SPARE_SECONDS = 15
@@ -47,12 +46,12 @@ def _time(timer: Timer, files: Mapping[str, Sequence[Side]]) -> None:
     def is_rough(path: str) -> bool:
         change, base = _change(timer.samples[path])
         reach = change.high - change.seconds
-        return stats.verdict(change, base, _MARGIN) != "same" and reach > max(abs(change.seconds) / 10, _FINE_SECONDS)
+        return stats.verdict(change, base) != "same" and reach > max(abs(change.seconds) / 10, _FINE_SECONDS)
 
     started = time.monotonic()
     timer.run(files)
     spare_seconds = max((time.monotonic() - started) / 4, _LEAST_SPARE_SECONDS)
-    timer.settle(lambda path: stats.is_unclear(*_change(timer.samples[path]), _MARGIN))
+    timer.settle(lambda path: stats.is_unclear(*_change(timer.samples[path])))
     timer.run_more("Narrowing the intervals of what changed", is_rough, _ROUNDS_IF_ROUGH, spare_seconds)
 
 
@@ -78,7 +77,7 @@ def _file(path: str, judgement: Judgement, timer: Timer, touched: bool, measured
     verdict: Verdict = "unmeasured"
     if path in timer.samples:
         change, base = _change(timer.samples[path])
-        verdict = stats.verdict(change, base, _MARGIN)
+        verdict = stats.verdict(change, base)
     elif _failed(judgement):
         unmeasured_because = "it does not load"
     else:
@@ -111,7 +110,7 @@ def _totals(files: Sequence[FileEvidence], floor: Estimate) -> Totals | None:
         sum(file.after_seconds or 0 for file in timed),
         floor.seconds * sum(file.after is not None for file in timed),
         change,
-        stats.verdict(change, before, _MARGIN),
+        stats.verdict(change, before),
         sum(file.before.cpu_seconds or 0 for file in timed if file.before),
         sum(file.after.cpu_seconds or 0 for file in timed if file.after),
     )

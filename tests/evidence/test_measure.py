@@ -1,0 +1,73 @@
+"""`measure` and its history. How accurate the times are is for benchmarks/timing.py."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from dagfix.errors import DagfixError
+from dagfix.evidence.history import History, Record
+from dagfix.evidence.options import EvidenceOptions
+from dagfix.evidence.results import Cost, DagFacts, Estimate, NetworkAttempt, Parse, Site
+from dagfix.workflows.measure import measure
+from evidence.projects import FIRST_LINE, dag_file, project_at, write
+
+SITE = Site("dags/a.py", 3)
+PARSE = Parse(
+    warm=Estimate(1, 0.5, 1.5, 3),
+    costs=(Cost("import", "pandas", 0.5, SITE), Cost("airflow", "serialising", 0.1)),
+    network=(NetworkAttempt("socket.connect", SITE),),
+    dags=(DagFacts("d", 1),),
+)
+RECORD = Record(PARSE, [[1.0, 0.9]], {"dags/a.py": "digest"}, 0.1)
+
+
+@pytest.mark.airflow
+def test_a_second_run_skips_what_has_not_changed(airflow3, tmp_path):
+    files = {
+        "dags/imports.py": dag_file(top="import pandas"),
+        "dags/uses_module.py": dag_file(top="import helper"),
+        "dags/uses_data.py": dag_file(top="open(__file__.replace('uses_data.py', 'tables.txt')).read()"),
+        "dags/broken.py": dag_file(top="import not_installed"),
+        "dags/helper.py": "",
+        "dags/tables.txt": "a",
+    }
+    first = measure(*project_at(write(tmp_path, files), airflow3), EvidenceOptions(), iterations=2)
+    assert [file.verdict for file in first.files] == ["new", "new", "new", "unmeasured"]
+    times = [file.seconds for file in first.files[:3]]
+    assert times == sorted(times, reverse=True)
+    slow = next(file for file in first.files if file.path == "dags/imports.py").parse
+    assert slow.warm.samples == 2
+    assert ("import", "pandas", Site("dags/imports.py", FIRST_LINE)) in [(c.kind, c.label, c.site) for c in slow.costs]
+
+    write(tmp_path, {"dags/helper.py": "A = 1\n", "dags/tables.txt": "b"})
+    second = measure(*project_at(tmp_path, airflow3), EvidenceOptions(), iterations=1, order="asc", skip_unchanged=True)
+    assert [file.path for file in second.files if file.skipped] == ["dags/imports.py"]
+    assert {file.path: file.previous_seconds for file in second.files} == {f.path: f.seconds for f in first.files}
+    times = [file.seconds for file in second.files[:3]]
+    assert times == sorted(times)
+
+
+def test_history_gives_each_files_latest_record_in_the_same_environment(tmp_path):
+    history = History(tmp_path, "one")
+    history.add({"a": RECORD, "b": RECORD}, reset=False)
+    history.add({"a": Record(PARSE, [[2.0, 2.0]], {}, 0.2)}, reset=False)
+    latest = history.latest()
+    assert {path: record.samples for path, record in latest.items()} == {"a": [[2.0, 2.0]], "b": [[1.0, 0.9]]}
+    assert latest["b"].parse == PARSE
+    assert History(tmp_path, "another").latest() == {}
+
+
+@pytest.mark.parametrize("damage", ["bytes", "version"])
+def test_an_unusable_history_is_named_and_can_be_reset(tmp_path, damage):
+    history, path = History(tmp_path, "one"), tmp_path / ".dagfix" / "history.sqlite"
+    history.add({"a": RECORD}, reset=False)
+    if damage == "bytes":
+        path.write_bytes(b"not a database" * 100)
+    else:
+        with closing(sqlite3.connect(path)) as database:
+            database.execute("PRAGMA user_version = 99")
+    with pytest.raises(DagfixError, match="--reset-history"):
+        history.latest()
+    history.add({"b": RECORD}, reset=True)
+    assert history.latest().keys() == {"b"}
