@@ -41,7 +41,7 @@ def test_files_keep_their_form_and_the_patch_is_what_apply_writes(root):
 def test_the_summary_says_what_changed_and_what_comes_next(root):
     done = dagfix(root, "apply", "dags", *QUICKLY)
     assert done.stdout == ""
-    assert "Fixed 3 in 2 files" in done.stderr
+    assert "Fixed 3 findings in 2 files" in done.stderr
     assert "worker slots of 2 waiting tasks" in done.stderr
     assert "dagfix undo" in done.stderr
     assert "Nothing to fix" in dagfix(root, "apply", "dags", *QUICKLY).stderr

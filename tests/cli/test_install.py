@@ -41,7 +41,9 @@ def test_it_installs_and_runs_outside_the_checkout(origin, clone, root, tmp_path
     run(uv, "venv", "-q", "--python", sys.executable, "env", cwd=tmp_path)
     run(uv, "pip", "install", "-q", "--python", "env", requirement, cwd=tmp_path)
     dagfix = tmp_path / "env/bin/dagfix"
-    assert "Fixed 3 in 2 files" in run(dagfix, "apply", "dags", *QUICKLY, "--report", "r.html", cwd=root).stderr
+    assert (
+        "Fixed 3 findings in 2 files" in run(dagfix, "apply", "dags", *QUICKLY, "--report", "r.html", cwd=root).stderr
+    )
     assert "dags/report.py" in (root / "r.html").read_text()
     assert "```diff" in run(dagfix, "explain", "imports", cwd=root).stdout
 

@@ -1,5 +1,6 @@
 """`dagfix apply`."""
 
+import gc
 import sys
 from contextlib import closing, nullcontext
 from pathlib import Path
@@ -65,8 +66,8 @@ def run_apply(
         say(console)
         say(console, f"Nothing was proved or timed, because {run.no_evidence_because}.", "bold yellow")
     loading.write_reports(run)
-    words = repeated_words(request, select, ignore)
-    print_next_steps(console, _next_steps(request, run, rewrite, words, unsafe))
+    flags = [flag for flag, given in (("-i", interactive), ("--unsafe", unsafe)) if given]
+    print_next_steps(console, _next_steps(request, run, rewrite, repeated_words(request, select, ignore), flags))
     return 1 if rewriter.unreadable_in_scope or (run.evidence and run.evidence.rejected) else 0
 
 
@@ -83,6 +84,9 @@ def _rewrite_and_prove(request: Request, rewriter: Rewriter, approve: Approve, l
     elif not rewrite.applied and not loading.reports:
         because = "nothing changed"
     else:
+        # Each replay after a rejection leaves a whole analysis behind.
+        gc.freeze()
+        gc.enable()
         with closing(loading.progress):
             rewrite, evidence = proved(rewriter, rewrite, airflow, loading.options, loading.progress)
         return rewrite, Run(workspace.layout, evidence, rewrite=rewrite)
@@ -97,13 +101,15 @@ def _print_patch(layout: Layout, rewrite: Rewrite) -> None:
         sys.stdout.buffer.flush()
 
 
-def _next_steps(request: Request, run: Run, rewrite: Rewrite, words: list[str], unsafe: bool) -> list[tuple[str, str]]:
+def _next_steps(
+    request: Request, run: Run, rewrite: Rewrite, words: list[str], flags: list[str]
+) -> list[tuple[str, str]]:
     steps = []
     again = [*words, *(["--airflow", request.airflow] if request.airflow else [])]
     if rewrite.changed and not run.written:
-        steps.append((command("apply", *again, *(["--unsafe"] if unsafe else [])), "make these changes"))
+        steps.append((command("apply", *again, *flags), "make these changes"))
     waiting = {finding.outcome for finding in run.waiting}
-    if "decision" in waiting:
+    if "decision" in waiting and "-i" not in flags:
         steps.append((command("apply", *again, "-i"), "decide change by change"))
     if "left" in waiting:
         steps.append((command("check", *words), "see what blocks each one"))

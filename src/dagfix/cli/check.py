@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from rich.text import Text
-
 from dagfix.cli.choices import repeated_words
-from dagfix.cli.terminal import command, print_lines, stderr
+from dagfix.cli.terminal import command, stderr, stdout
 from dagfix.report import findings as formats
 from dagfix.report.sarif import as_sarif
 from dagfix.report.summary import print_next_steps, print_project, print_tally, print_unreadable
@@ -48,13 +46,15 @@ def run_check(
 
 def _print_findings(rewriter: Rewriter, findings: Sequence[Finding], output_format: str) -> None:
     layout, unreadable = rewriter.workspace.layout, rewriter.unreadable_in_scope
+    console = stdout()
     if output_format == "json":
-        print(formats.as_json(layout, findings, unreadable), flush=True)
+        print(formats.as_json(layout, findings, unreadable))
     elif output_format == "sarif":
         from importlib.metadata import version
 
-        print(as_sarif(layout, findings, unreadable, rewriter.codemods, version("dagfix")), flush=True)
+        print(as_sarif(layout, findings, unreadable, rewriter.codemods, version("dagfix")))
     elif output_format == "github":
-        print_lines(map(Text, formats.as_github(layout, findings, unreadable)))
+        console.file.writelines(f"{line}\n" for line in formats.as_github(layout, findings, unreadable))
     else:
-        print_lines(formats.as_text(layout, findings))
+        formats.print_findings(console, layout, findings)
+    console.file.flush()

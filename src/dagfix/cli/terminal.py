@@ -3,12 +3,10 @@
 import io
 import shlex
 import sys
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from rich.console import Console
-from rich.text import Text
 
 
 def _console(*, stderr: bool) -> Console:
@@ -31,16 +29,6 @@ def stderr() -> Console:
 
 def can_ask() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-
-
-def print_lines(lines: Iterable[Text]) -> None:
-    console = stdout()
-    for line in lines:
-        if console.is_terminal:
-            console.print(line, soft_wrap=True)
-        else:
-            print(line.plain)
-    sys.stdout.flush()
 
 
 def command(name: str, *words: str | Path) -> str:

@@ -5,11 +5,12 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from rich.console import Console
 from rich.text import Text
 
 from dagfix.project.layout import Layout
 from dagfix.project.source import Unreadable
-from dagfix.report.text import visible
+from dagfix.report.text import say, visible
 from dagfix.rewrite.outcome import Finding
 
 LABELS = {"fixed": "fixable", "decision": "needs a decision", "left": "left"}
@@ -38,19 +39,28 @@ def in_repository(layout: Layout, path: Path) -> str:
     return path.relative_to(top).as_posix()
 
 
-def as_text(layout: Layout, findings: Sequence[Finding]) -> Iterator[Text]:
+def print_findings(console: Console, layout: Layout, findings: Sequence[Finding]) -> None:
     here = Path.cwd()
     # From the working folder, so that editors and terminals can follow the path.
     base = here if here.is_relative_to(layout.root) or layout.root.is_relative_to(here) else layout.root
     for finding in in_order(findings):
-        yield Text.assemble(
+        head = [
             (f"{visible(os.path.relpath(finding.path, base))}:{finding.line}:{finding.column}:", "bold"),
-            (f" {finding.codemod} ", "cyan"),
-            (f"[{LABELS[finding.outcome]}] ", STYLES[finding.outcome]),
-            visible(finding.message),
-        )
-        if why := explanation(finding):
-            yield Text(f"    {visible(why)}", "dim")
+            (f" {finding.codemod}", "cyan"),
+            (f" [{LABELS[finding.outcome]}]", STYLES[finding.outcome]),
+        ]
+        line = "".join(text for text, _ in head) + f" {visible(finding.message)}"
+        why = explanation(finding)
+        if not console.is_terminal:
+            # Past rich, which would take longer over thousands of lines than the analysis did.
+            print(line + (f"\n    {visible(why)}" if why else ""), file=console.file)
+            continue
+        fits = len(line) <= console.width
+        console.print(Text.assemble(*head, f" {visible(finding.message)}" if fits else ""), soft_wrap=True)
+        if not fits:
+            say(console, finding.message, lead="    ")
+        if why:
+            say(console, why, "dim", lead="    ")
 
 
 def as_json(layout: Layout, findings: Sequence[Finding], unreadable: Sequence[Unreadable]) -> str:

@@ -24,6 +24,8 @@ def print_project(console: Console, workspace: Workspace) -> None:
     folders = some([_folder(layout, folder) for folder in layout.dag_folders], 3)
     parsed = counted(len(workspace.parsed_by_airflow), "file")
     say(console, f"Airflow parses {parsed} in {folders}.", "dim")
+    if workspace.variables_files:
+        say(console, f"Variables: {some([layout.relative(path) for path in workspace.variables_files], 3)}.", "dim")
     if workspace.target is None:
         say(console, "Target: any Airflow that the imports allow (no pin found; see --target-version).", "dim")
         return
@@ -67,7 +69,7 @@ def print_summary(console: Console, workspace: Workspace, run: Run) -> None:
     say(console)
     if applied:
         verb = "Fixed" if written else "Would fix"
-        say(console, f"{verb} {len(applied):,} in {files}", "bold green")
+        say(console, f"{verb} {counted(len(applied), 'finding')} in {files}", "bold green")
         _print_fixed(console, applied)
         _print_consequences(console, workspace, run)
     elif files:
@@ -75,12 +77,15 @@ def print_summary(console: Console, workspace: Workspace, run: Run) -> None:
         say(console, f"{verb} suppression comments in {files}.", "bold")
     else:
         say(console, "No file changed." if run.rewrite and run.rewrite.findings else "Nothing to fix.", "bold")
-    sections = [("fixed", "Not accepted", ""), ("decision", "Needs a decision", "yellow"), ("left", "Left", "")]
-    for outcome, title, colour in sections:
+    if refused := Counter(finding.codemod for finding in waiting if finding.outcome == "fixed"):
+        say(console)
+        counts = ", ".join(f"{codemod} {count:,}" for codemod, count in refused.most_common())
+        say(console, f"({counts})", lead=f"Not accepted: {refused.total():,} ", lead_style="bold")
+    for outcome, title, colour in (("decision", "Needs a decision", "yellow"), ("left", "Left", "")):
         if findings := [finding for finding in waiting if finding.outcome == outcome]:
             say(console)
             say(console, f"{title}: {len(findings):,}", f"bold {colour}")
-            _print_by_reason(console, layout, findings)
+            _print_groups(console, layout, _grouped(findings, lambda found: f"{found.codemod}: {found.reason}"))
     _print_advice(console, run.rewrite.advice if run.rewrite else ())
 
 
@@ -134,14 +139,9 @@ def _print_consequences(console: Console, workspace: Workspace, run: Run) -> Non
         say(console, "dagfix checks that itself when given an export with --variables FILE.", lead="  ")
 
 
-def _print_by_reason(console: Console, layout: Layout, findings: Sequence[Finding]) -> None:
-    by_reason = _grouped(findings, lambda finding: f"{finding.codemod}: {finding.reason or 'can be fixed'}")
-    _print_groups(console, layout, by_reason)
-
-
 def _print_groups(console: Console, layout: Layout, groups: dict[str, list[Finding]]) -> None:
     """The commonest few, each with its count and its first place."""
-    ranked = sorted(groups.items(), key=lambda group: -len(group[1]))
+    ranked = list(groups.items())
     shown = len(ranked) if len(ranked) <= _SHOWN + 1 else _SHOWN
     width = len(f"{len(ranked[0][1]):,}")
     for text, findings in ranked[:shown]:
@@ -159,7 +159,7 @@ def _print_advice(console: Console, given: Sequence[Advice]) -> None:
         say(console)
         say(console, advice.text, lead="Advice: ", lead_style="bold")
         for item in advice.items[:_SHOWN]:
-            say(console, item, lead="  ")
+            say(console, item, lead="  - ")
         _more(console, len(advice.items) - _SHOWN)
 
 
@@ -169,10 +169,11 @@ def _more(console: Console, number: int, hint: str = "") -> None:
 
 
 def _grouped(findings: Iterable[Finding], key: Callable[[Finding], str]) -> dict[str, list[Finding]]:
+    """The largest group first."""
     groups = defaultdict(list)
     for finding in findings:
         groups[key(finding)].append(finding)
-    return dict(groups)
+    return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
 
 def _changes(findings: Iterable[Finding]) -> list[Change]:
