@@ -57,8 +57,9 @@ class Renderer:
                 files[wanted.path].needs.append(wanted)
             for freed in change.frees:
                 files[freed.path].frees.append(freed)
+        created = frozenset(path.stem for path in files if path not in self.sources)
         return {
-            path: self._file(self.source(path), modules.get(path), parts)
+            path: self._file(self.source(path), modules.get(path), parts, created)
             for path, parts in files.items()
             if only is None or path in only
         }
@@ -72,14 +73,14 @@ class Renderer:
         pairs = [(source_of(before.get(path) or self.source(path)), source_of(after[path])) for path in sorted(after)]
         return [(old, new) for old, new in pairs if old.text != new.text]
 
-    def _file(self, source: Source, module: Module | None, parts: _FileChanges) -> Module | Source:
+    def _file(self, source: Source, module: Module | None, parts: _FileChanges, new: frozenset[str]) -> Module | Source:
         if source.path.suffix != ".py":
             return _spliced(source, parts.edits)
         # Imported here because libcst is slow to load, and a clean project needs none of it.
         from dagfix.rewrite.settle import inner_import_edits, top_level_import_edits
 
         def is_local(dotted: str) -> bool:
-            return self.locator.is_local(source.path, dotted)
+            return dotted.rpartition(".")[2] in new or self.locator.is_local(source.path, dotted)
 
         module = module or _parsed(source)
         inner = [wanted for wanted in parts.needs if wanted.inside is not None]

@@ -32,11 +32,15 @@ def parse_expression(node: ast.expr) -> cst.BaseExpression:
 
 def smallest_edit(node: ast.AST, rebuilt: cst.CSTNode) -> Edit:
     """Covers only what differs, so that a change to another part of the node does not have to wait."""
-    old, new = text_of(node), code(rebuilt)
+    return trimmed(Edit(module_of(node).path, *span(node), code(rebuilt)), text_of(node))
+
+
+def trimmed(edit: Edit, old: str) -> Edit:
+    """Less what its text shares, at either end, with the text that it replaces."""
+    new = edit.text
     head = _shared_start(old, new)
     tail = _shared_start(old[head:][::-1], new[head:][::-1])
-    start, end = span(node)
-    return Edit(module_of(node).path, start + head, end - tail, new[head : len(new) - tail])
+    return Edit(edit.path, edit.start + head, edit.end - tail, new[head : len(new) - tail])
 
 
 def _shared_start(one: str, other: str) -> int:
