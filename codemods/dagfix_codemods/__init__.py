@@ -1,9 +1,10 @@
 """The codemods, in the order in which they run."""
 
 from dagfix.rewrite.codemod import Codemod
-from dagfix_codemods import ignore, imports, preload, sensors, toplevel, variables
+from dagfix_codemods import ignore, imports, preload, sensors, subdags, toplevel, variables
 
 CODEMODS: tuple[Codemod, ...] = (
+    Codemod(subdags.find),
     Codemod(sensors.find),
     Codemod(variables.find),
     Codemod(toplevel.find),

@@ -1,0 +1,232 @@
+"""Turns the child's `DAG(...)` into a `TaskGroup(...)`, and makes its tasks join that."""
+
+import ast
+from functools import partial
+
+from dagfix.analysis.calls import call_given, parameters
+from dagfix.analysis.scopes import Function
+from dagfix.analysis.tree import (
+    ancestors,
+    function_around,
+    is_inside,
+    keyword,
+    last_line,
+    module_of,
+    parent,
+    scope_of,
+    symbol_of,
+)
+from dagfix.rewrite.blocks import column_at, fits, one_per_line, reindent_block, separator, step_at
+from dagfix.rewrite.codemod import Blocked
+from dagfix.rewrite.draft import line_indent, range_of
+from dagfix.rewrite.lines import indent_of, stands_alone
+from dagfix.rewrite.signatures import without_keyword
+from dagfix.rewrite.syntax import reindent
+from dagfix_codemods.subdags.child_settings import group_default_args, put_on_each_task
+from dagfix_codemods.subdags.migration import Migration
+from dagfix_codemods.subdags.tasks import FOREIGN, WRAPPER, Task
+
+_ON_A_GROUP_TOO = frozenset({"roots", "leaves", "default_args"})
+_AS_THE_PARENTS = frozenset({"task", "start_date", "schedule_interval", "timetable", "timezone", "folder", "catchup"})
+_HARMLESS = ast.withitem | ast.Compare | ast.If | ast.Return
+
+
+class Group:
+    def __init__(self, migration: Migration) -> None:
+        self._migration = migration
+        self._child = child = migration.child
+        self._draft = migration.draft
+        symbol = symbol_of(child.name)
+        is_own = scope_of(child.name).outer is not None and symbol is not None and len(symbol.bindings) == 1
+        self.name = (
+            migration.free_name("group", "task_group") if is_own and "dag" in child.name.id.lower() else child.name.id
+        )
+        items = [item for use in migration.uses if isinstance(item := parent(use), ast.withitem)]
+        self._blocks = [parent(item) for item in items] + [child.statement] * isinstance(child.statement, ast.With)
+        self._direct = {use: task for task in migration.all_tasks for use in self._given_directly(task)}
+        loose = [
+            use for use in migration.uses if call_given(use) and not self._is_in_block(use) and self._gives_tasks(use)
+        ]
+        self._wraps = any(use not in self._direct for use in loose) or (bool(loose) and migration.version < (2, 3))
+        self._check()
+
+    def write(self, label: str, parent_dag: str, is_ambient: bool) -> None:
+        """`parent_dag` is the code that names the parent, which an ambient one does not need."""
+        migration, child, draft = self._migration, self._child, self._draft
+        parent_dag = parent_dag or f"{self.name}.dag"
+        arguments = self._arguments(label)
+        for use in migration.uses:
+            self._rewrite_use(use, parent_dag, is_ambient)
+        draft.patch(range_of(child.name), lambda _: self.name)
+        for annotation in (getattr(child.statement, "annotation", None), child.factory and child.factory.returns):
+            if annotation:
+                draft.replace(annotation, self.class_name(annotation))
+        opens_parent = not is_ambient and isinstance(child.statement, ast.With)
+        if not is_ambient and not opens_parent:
+            arguments.insert(1, f"dag={parent_dag}")
+        kept = [given.value for given in child.dag.keywords if given.arg in ("default_args", "params", "description")]
+        draft.save_comments(child.dag, [node for node in kept if not draft.is_gone(node)])
+        if self._wraps:
+            self._open_block(arguments)
+        else:
+            lead = f"{parent_dag}, " if opens_parent else ""
+            draft.replace(child.dag, lead + self._call(arguments, column_at(child.dag) + len(lead)))
+
+    def class_name(self, near: ast.AST) -> str:
+        home = "airflow.sdk" if self._migration.version >= (3, 0) else "airflow.utils.task_group"
+        return self._migration.imported(near, home, "TaskGroup")
+
+    def _arguments(self, label: str) -> list[str]:
+        migration, dag = self._migration, self._child.dag
+        self._draft.drop(dag)
+        arguments = [label, *([] if migration.keeps_prefix else ["prefix_group_id=False"])]
+        if default_args := group_default_args(migration):
+            if migration.version >= (2, 2):
+                arguments.append(f"default_args={default_args}")
+            elif not put_on_each_task(
+                migration, "default_args", default_args[1:-1] if default_args[0] == "{" else f"**{default_args}"
+            ):
+                migration.require((2, 2), dag, "a group with default_args")
+        if description := keyword(dag, "description"):
+            suffix = ' or ""' if None in migration.reader.literals(description) else ""
+            arguments.append(f"tooltip={self._draft.keep(description)}{suffix}")
+        return arguments
+
+    def _call(self, arguments: list[str], column: int) -> str:
+        dag, name = self._child.dag, self.class_name(self._child.dag)
+        indent, step = line_indent(dag), step_at(self._child.statement)
+        flat = f"{name}({', '.join(arguments)})"
+        tail = len(f" as {self.name}:") if self._wraps or isinstance(self._child.statement, ast.With) else 0
+        if fits(module_of(dag), column + tail, flat):
+            return flat
+        old = line_indent(dag.keywords[-1]) if dag.keywords else indent
+        return one_per_line(name, [_reindented(text, old, indent + step) for text in arguments], indent, step)
+
+    def _open_block(self, arguments: list[str]) -> None:
+        statement, *body = self._filling()
+        indent, module = indent_of(statement), module_of(statement)
+        self._draft.patch(
+            range_of(statement), lambda _: f"with {self._call(arguments, len(indent) + 5)} as {self.name}:"
+        )
+        lines = module.path, module.line_start(last_line(statement) + 1), module.line_start(last_line(body[-1]) + 1)
+        self._draft.patch(lines, lambda text: reindent_block(text, indent + step_at(statement)).lstrip("\n"))
+
+    def _filling(self) -> list[ast.stmt]:
+        """The region, less the statements at its end that build nothing of the child."""
+        migration, region = self._migration, self._migration.region
+        calls = [migration.outermost_call(task) for task in migration.all_tasks]
+        last = max((n for n, one in enumerate(region) if any(is_inside(call, one) for call in calls)), default=0)
+        return region if self._child.factory else region[: last + 1]
+
+    def _rewrite_use(self, use: ast.Name, parent_dag: str, is_ambient: bool) -> None:
+        draft, outer, call = self._draft, parent(use), call_given(use)
+        if draft.is_gone(use):
+            return
+        if isinstance(outer, ast.withitem):
+            draft.replace(use, self.name if is_ambient else f"{parent_dag}, {self.name}")
+        elif isinstance(outer, ast.Attribute) and outer.attr not in _ON_A_GROUP_TOO:
+            self._rewrite_attribute(outer, use, parent_dag)
+        elif call is None or not self._gives_tasks(use):
+            draft.patch(range_of(use), lambda _: self.name)
+        elif isinstance(outer, ast.keyword) and not self._wraps and not self._is_in_block(use):
+            own = "" if is_ambient else f"dag={parent_dag}{separator(outer)}"
+            draft.patch(range_of(outer), lambda _: f"{own}task_group={self.name}")
+        elif is_ambient and use in self._direct:
+            draft.patch(range_of(call), partial(without_keyword, "dag"))
+        else:
+            self._needs_parent(use, parent_dag)
+
+    def _needs_parent(self, use: ast.Name, parent_dag: str) -> None:
+        if parent_dag == f"{self.name}.dag":
+            self._migration.require((2, 3), use, "reading a group's DAG")
+        self._draft.patch(range_of(use), lambda _: parent_dag)
+
+    def _rewrite_attribute(self, attribute: ast.Attribute, use: ast.Name, parent_dag: str) -> None:
+        child_id = self._child.id
+        is_quoted = any(isinstance(outer, ast.JoinedStr) for outer in ancestors(use))
+        if not isinstance(attribute.ctx, ast.Load):
+            self._migration.lose(f"the child's `{attribute.attr}` is set on the group, where it does nothing", use)
+            self._draft.patch(range_of(use), lambda _: self.name)
+        elif attribute.attr in _AS_THE_PARENTS:
+            self._needs_parent(use, parent_dag)
+        elif attribute.attr == "tasks":
+            self._draft.patch(range_of(attribute), lambda _: f"list({self.name})")
+        elif attribute.attr == "dag_id" and child_id and (isinstance(child_id, ast.Name) or not is_quoted):
+            text = self._draft.keep(child_id)
+            is_part = isinstance(child_id, ast.BinOp) and isinstance(parent(attribute), ast.BinOp | ast.Attribute)
+            self._draft.patch(range_of(attribute), lambda _: f"({text})" if is_part else text)
+        else:
+            raise Blocked.at(use, "the child DAG is used in a way that a TaskGroup cannot be")
+
+    def _is_in_block(self, node: ast.AST) -> bool:
+        return any(outer in self._blocks for outer in ancestors(node))
+
+    def _gives_tasks(self, use: ast.Name) -> bool:
+        """As opposed to being the operator's `subdag`."""
+        return all(use is not site.given for site in self._migration.sites)
+
+    def _given_directly(self, task: Task) -> list[ast.Name]:
+        """The child in a `dag=` that surely takes a `task_group=` beside it."""
+        takes_group = task.profile is not None and task.profile.complete and task.profile.forwards("task_group")
+        given = [node for node, _ in task.given("dag") if isinstance(node, ast.Name) and node in self._migration.uses]
+        is_alone = [
+            self._migration.outermost_call(other) for other in self._migration.all_tasks if other.call is not task.call
+        ]
+        is_plain = takes_group and not task.given("task_group") and self._migration.outermost_call(task) not in is_alone
+        return given if is_plain else []
+
+    def _check(self) -> None:
+        migration, child = self._migration, self._child
+        symbol = symbol_of(child.name)
+        if symbol and migration.reader.names.takers(symbol):
+            raise Blocked.at(migration.reader.names.takers(symbol)[0], "another file uses the child DAG")
+        if self._wraps and (self._blocks or not stands_alone(child.statement)):
+            raise Blocked.at(child.dag, "the child is filled both inside and outside a with block", "use one block")
+        for use in migration.uses:
+            self._check_use(use)
+        covered = self._filling() if self._wraps else []
+        for task in (task for site in migration.sites for task in migration.built(site)):
+            call = migration.outermost_call(task)
+            if task.kind == FOREIGN and task in migration.all_tasks:
+                migration.lose("a library builds some of the tasks, so their ids and settings are not checked", call)
+            if task in migration.all_tasks or task.kind == WRAPPER:
+                continue
+            if self._is_in_block(call) or any(is_inside(call, statement) for statement in covered):
+                raise Blocked.at(call, "a task of another DAG is built among the child's", "build it elsewhere")
+            if not task.given("dag") and not migration.reader.dags.dags(task.call).found:
+                raise Blocked.at(call, "a task gets its DAG only by being wired to another", "give it dag=")
+
+    def _check_use(self, use: ast.Name) -> None:
+        migration, outer = self._migration, parent(use)
+        if isinstance(outer, ast.Return) or not self._gives_tasks(use):
+            if isinstance(outer, ast.Return) and function_around(use) is not self._child.factory:
+                raise Blocked.at(use, "the child DAG is used in a way that a TaskGroup cannot be")
+        elif not any(is_inside(use, statement) for statement in migration.region):
+            if not (isinstance(outer, ast.Attribute) and any(is_inside(use, site.call) for site in migration.sites)):
+                raise Blocked.at(use, "the child DAG is used after its operator is made", "fill it first")
+        elif call := call_given(use):
+            self._check_receiver(use, call, set())
+        elif not isinstance(outer, ast.Attribute) and not (isinstance(outer, ast.withitem) and not outer.optional_vars):
+            raise Blocked.at(use, "the child DAG is used in a way that a TaskGroup cannot be")
+
+    def _check_receiver(self, given: ast.expr, call: ast.Call, seen: set[Function]) -> None:
+        """A function that was given the child now gets the parent, so it may only hand that on to tasks."""
+        migration = self._migration
+        is_task = any(call in task.calls for task in migration.all_tasks if task.kind != FOREIGN)
+        functions = [] if is_task else migration.reader.sites.targets(call)
+        if not functions and getattr(parent(given), "arg", None) != "dag":
+            migration.lose("code that cannot be read was given the child DAG, and now gets the parent", call)
+        for function in set(functions) - seen:
+            arguments = migration.reader.sites.arguments(function, call)
+            named = next((symbol_of(one) for one in parameters(function) if arguments.get(one.arg) is given), None)
+            for use in named.uses if named else ():
+                outer = parent(use)
+                if onward := call_given(use):
+                    self._check_receiver(use, onward, seen | {function})
+                elif not isinstance(outer, _HARMLESS) and getattr(outer, "attr", None) not in _AS_THE_PARENTS:
+                    migration.lose("a function that looks at the child DAG now sees the parent", use)
+
+
+def _reindented(argument: str, old: str, new: str) -> str:
+    name, equals, value = argument.partition("=")
+    return name + equals + reindent(value, old, new) if name.isidentifier() and equals else argument

@@ -1,0 +1,209 @@
+"""The small module, written into the user's project, that adds gates and joins when the DAG loads.
+
+It gets only the functions that some SubDAG needs.
+"""
+
+import ast
+from collections.abc import Iterator
+from pathlib import Path
+from string import Template
+
+from dagfix.analysis.module import Module
+from dagfix.analysis.project import Project
+from dagfix.analysis.tree import module_of
+from dagfix.project import airflowignore
+from dagfix.rewrite.change import Edit, Import
+from dagfix.rewrite.codemod import Blocked
+from dagfix.rewrite.draft import Draft
+from dagfix_codemods.subdags.versions import Version
+
+NAME = "task_group_helpers"
+GATE, JOIN = "group_begin", "group_done"
+
+_HEADER = '"""Make a TaskGroup start and end the way a single task does."""\n'
+
+_FUNCTIONS = {
+    "_empty": '''\
+def _empty(group, name, trigger_rule, **kwargs):
+    """A task that only carries a trigger rule. It calls nobody back."""
+    return $Empty(
+        task_id=name if group.prefix_group_id else f"{group.label}_{name}",
+        trigger_rule=trigger_rule,
+        dag=$dag,
+        task_group=group,
+        default_args={
+            "depends_on_past": False,
+            "wait_for_downstream": False,
+            "on_execute_callback": None,
+            "on_success_callback": None,
+            "outlets": None,
+            "sla": None,
+        },
+        **kwargs,
+    )
+''',
+    "add_gate": '''\
+def add_gate(group, trigger_rule="all_success", **kwargs):
+    """Put one task in front, whose rule alone decides whether the group starts."""
+    roots = group.roots
+    for task in roots:
+        if task.trigger_rule != "all_success":
+            task.trigger_rule = "all_success"
+    _empty(group, "$gate", trigger_rule, **kwargs) >> roots
+    return group
+''',
+    "as_one_task": '''\
+def as_one_task(group, trigger_rule="all_success", depends_on_past=False):
+    """Add a gate and a join, so that a skip inside does not skip what follows."""
+    leaves = group.leaves
+    # The join is directly behind the gate, so the gate can wait for the last run's.
+    add_gate(group, trigger_rule, wait_for_downstream=depends_on_past)
+    # The gate's edge tells "every leaf skipped" from "the group never started".
+    [*group.roots, *leaves] >> _empty(group, "$join", "$join_rule")
+    return group
+''',
+    "join_leaves": '''\
+def join_leaves(group):
+    """Skip what follows only if every leaf is skipped."""
+    group.leaves >> _empty(group, "$join", "$join_rule")
+    return group
+''',
+    "watch_leaves": '''\
+def watch_leaves(group):
+    """Fail the run if a leaf fails after another has already skipped what follows."""
+    name = f"{group.label}_failed"
+    group.leaves >> _empty(group.parent_group, name, "none_failed")
+    return group
+''',
+    "guard_trigger_rules": '''\
+def guard_trigger_rules(group):
+    """Keep all_done tasks and their like from running if the group never starts."""
+    (gate,) = group.roots
+    for task in list(group):
+        rule = task.trigger_rule
+        if task is gate or rule in ("all_success", "one_success", "$join_rule"):
+            continue
+        if rule == "none_failed":
+            task.trigger_rule = "$join_rule"
+        else:
+            # The rule moves to a stand-in, so that the task can wait for the gate too.
+            name = task.task_id.rpartition(".")[2]
+            stand_in = _empty($owner, f"{name}_ready", rule)
+            for upstream in task.upstream_list:
+                upstream.downstream_task_ids.remove(task.task_id)
+                task.upstream_task_ids.remove(upstream.task_id)
+                upstream >> stand_in
+            task.trigger_rule = "all_success"
+            stand_in >> task
+        if task.task_id not in gate.downstream_task_ids:
+            gate >> task
+    return group
+''',
+    "wait_for_all": '''\
+def wait_for_all(group):
+    """Pass a failure on only when all tasks have ended, so no clean-up starts early."""
+    tasks, (join,) = list(group), group.leaves
+    if all(len(task.downstream_task_ids - {join.task_id}) < 2 for task in tasks):
+        return group  # one chain: nothing is still at work when a task fails
+    # This one always skips, but only at the end; until then one_success cannot fail.
+    late = _empty(group, "group_waited", "one_failed")
+    tasks >> _empty(group, "group_ended", "all_done") >> late
+    [join, late] >> _empty(group, "group_result", "one_success")
+    return group
+''',
+    "contain_short_circuits": '''\
+def contain_short_circuits(group):
+    """Make a short circuit skip only the tasks of its own group."""
+    for task in list(group):
+        if hasattr(task, "ignore_downstream_trigger_rules"):
+            task.ignore_downstream_trigger_rules = False
+            if not task.downstream_task_ids:
+                # It skips whatever comes directly behind it, and that would be the join.
+                name = task.task_id.rpartition(".")[2]
+                task >> _empty($owner, f"{name}_passed", "all_success")
+    return group
+''',
+    "add_retries": '''\
+def add_retries(group, retries, retry_delay=None):
+    """Give each task more attempts, since a group cannot be retried as a whole."""
+    for task in group:
+        if retry_delay is not None and not task.retries:
+            task.retry_delay = retry_delay
+        task.retries = (task.retries or 0) + retries
+    return group
+''',
+}
+
+
+def is_helper(module: Module) -> bool:
+    return module.path.stem == NAME
+
+
+def use_helper(project: Project, draft: Draft, version: Version, name: str, user: ast.AST, beside: Module) -> None:
+    """Makes a function of the helper available where `user` is. `beside` holds the SubDAG's tasks."""
+    module = module_of(user)
+    places = list(_places(project, module, beside))
+    path, dotted = next((place for place in places if place[0] in project.sources), places[0])
+    present = project.modules.get(path)
+    own = module.scope.symbols.get(name)
+    if own and (present is None or project.names.definition(own.bindings[0]) is not present.scope.symbols.get(name)):
+        raise Blocked.at(own.bindings[0], "the file already uses the name of a helper that it needs", "rename it")
+    if present and not present.text.startswith(_HEADER):
+        raise Blocked.at(present.tree, "another file has the name of the helper module", "rename it")
+    end = len(present.text) if present else 0
+    parts = [] if present else [_HEADER]
+    parts += [_FUNCTIONS[part] for part in _with_callees(name) if not present or part not in present.scope.symbols]
+    spellings = _spellings(version)
+    for part in parts:
+        draft.add(Edit(path, end, end, Template(part).substitute(spellings), blank_lines=2))
+    if _FUNCTIONS["_empty"] in parts:
+        draft.needs.append(Import(path, spellings["module"], spellings["Empty"]))
+    if not present:
+        _keep_from_parser(project, draft, path)
+    draft.needs.append(Import(module.path, dotted, name))
+
+
+def _with_callees(name: str) -> list[str]:
+    callees = [other for other in _FUNCTIONS if other != name and f" {other}(" in _FUNCTIONS[name]]
+    return [*callees, name]
+
+
+def _spellings(version: Version) -> dict[str, str]:
+    is_modern = version >= (2, 3)
+    home = "airflow.providers.standard.operators" if version >= (3, 0) else "airflow.operators"
+    return {
+        "module": f"{home}.empty" if is_modern else f"{home}.dummy",
+        "Empty": "EmptyOperator" if is_modern else "DummyOperator",
+        "dag": "group.dag" if is_modern else "next((task.dag for task in group), None)",
+        "owner": "task.task_group" if is_modern else "group",
+        "join_rule": "none_failed_min_one_success" if version >= (2, 2) else "none_failed_or_skipped",
+        "gate": GATE,
+        "join": JOIN,
+    }
+
+
+def _places(project: Project, user: Module, beside: Module) -> Iterator[tuple[Path, str]]:
+    """In the top package through which the project imports the factory, or else in the DAG folder."""
+    folders = project.layout.dag_folders
+    for module in project.loaded_modules:
+        for statement in module.import_statements:
+            is_absolute = isinstance(statement, ast.Import) or not statement.level
+            for local in project.imports.locals_of(statement.names[0]) if is_absolute else ():
+                root = Path(local.root)
+                if local.file == beside.path and root not in folders and beside.path.parent != root:
+                    package = beside.path.relative_to(root).parts[0]
+                    if package != "airflow":
+                        yield root / package / f"{NAME}.py", f"{package}.{NAME}"
+    folder = next((folder for folder in folders if user.path.is_relative_to(folder)), folders[0])
+    yield folder / f"{NAME}.py", NAME
+
+
+def _keep_from_parser(project: Project, draft: Draft, path: Path) -> None:
+    """The helper has the words that make Airflow's safe mode parse a file."""
+    for folder in project.layout.dag_folders:
+        ignore = folder / airflowignore.FILE_NAME
+        source = project.sources.get(ignore)
+        if path.is_relative_to(folder) and (source is None or project.may_change(ignore)):
+            text = source.text if source else ""
+            line = "\n" * (text[-1:] not in ("", "\n")) + path.name + "\n"
+            draft.add(Edit(ignore, len(text), len(text), line))

@@ -1,0 +1,141 @@
+"""`default_args`. A child had only its own, but a group's are laid over the parent's."""
+
+import ast
+import re
+from dataclasses import replace
+
+from dagfix.analysis.calls import parameters
+from dagfix.analysis.mappings import Entries, either
+from dagfix.analysis.tree import function_around, keyword, module_of, scope_of, string_value, text_of
+from dagfix_codemods.subdags.family import Site
+from dagfix_codemods.subdags.migration import Migration
+from dagfix_codemods.subdags.strings import ANY
+from dagfix_codemods.subdags.tasks import WRAPPER
+
+# BaseOperator reads most of these from the configuration, so its signature does not show them.
+_STOCK_DEFAULTS = {
+    "owner": "airflow",
+    "retries": 0,
+    "retry_delay": 300,
+    "priority_weight": 1,
+    "weight_rule": "downstream",
+    "trigger_rule": "all_success",
+    "pool_slots": 1,
+    "email_on_failure": True,
+    "email_on_retry": True,
+    "ignore_first_depends_on_past": True,
+    "execution_timeout": None,
+}
+# The parent bounds its tasks' dates and merges its params whatever a group says.
+_NOT_RESET = frozenset({"start_date", "end_date", "params", "provide_context", "dag", "task_id"})
+
+
+def of_parent(site: Site) -> Entries:
+    """What a task takes from the parent DAG and the groups around the operator."""
+    return _as_copied(site, site.reader.dags.default_args(site.call, site.keywords.without(["default_args"])))
+
+
+def of_operator(site: Site) -> Entries:
+    return of_parent(site) | site.reader.mappings.nested(site.keywords, "default_args")
+
+
+def of_child(site: Site) -> Entries:
+    given = keyword(site.child.dag, "default_args")
+    values = site.reader.values(given, site.child_frame) if given else []
+    return either(site.reader.mappings.entries(value) for value, _ in values) if values else Entries()
+
+
+def is_shared(site: Site) -> bool:
+    """Whether the child was given the very `default_args` of its parent."""
+    reader, own = site.reader, keyword(site.child.dag, "default_args")
+    if own is None or any(task.place.groups for task in site.occurrences):
+        return False
+    values = [value for value, _ in reader.values(own, site.child_frame)]
+    if all(isinstance(value, ast.Attribute) and value.attr == "default_args" for value in values):
+        owners = {dag for value in values for dag, _ in reader.values(getattr(value, "value", value), site.child_frame)}
+        if site.parent and owners == {dag for dag, _ in reader.values(site.parent, site.frame)}:
+            return True
+        return owners == set(site.parents)
+    theirs = [keyword(dag, "default_args") if isinstance(dag, ast.Call) else None for dag in site.parents]
+    return None not in theirs and set(values) == {v for one in theirs if one for v, _ in reader.values(one)} != set()
+
+
+def _as_copied(site: Site, entries: Entries) -> Entries:
+    """A DAG copies the dict, so what a factory or a later line puts into that does not reach it."""
+
+    def is_late(value: ast.expr) -> bool:
+        function = function_around(value)
+        is_in_factory = function is not None and re.search(r"(DAG|TaskGroup)\(", text_of(function)) is not None
+        return (
+            all(
+                value.lineno > (dag.end_lineno or 0)
+                if scope_of(value) is scope_of(dag)
+                else is_in_factory and module_of(dag).scope is scope_of(dag)
+                for dag in site.parents
+            )
+            and ".default_args" not in module_of(value).lines[value.lineno - 1]
+        )
+
+    if len(site.parents) != 1 or any(task.place.groups for task in site.occurrences):
+        return entries
+    early = {key: tuple(value for value in values if not is_late(value)) for key, values in entries.values.items()}
+    kept = {key: values for key, values in early.items() if values}
+    return replace(entries, values=kept, certain=entries.certain & kept.keys())
+
+
+def resets(migration: Migration) -> dict[str, str]:
+    """The code of the default for each key that the parent has and the child does not."""
+    found: dict[str, str | None] = {}
+    for site in migration.sites:
+        parents, own = of_parent(site), of_child(site)
+        for value in own.values.get("start_date", ()):
+            if string_value(value):
+                migration.lose("a start_date given as text is not parsed for a group", value)
+        if is_shared(site):
+            continue
+        if parents.unreadable:
+            migration.lose("the parent's default_args cannot be read, and now reach the tasks", parents.unreadable)
+        for key, values in parents.values.items():
+            if key not in own.certain | _NOT_RESET and not found.get(key):
+                found[key] = _default(migration, site, key, values)
+    return {key: code for key, code in found.items() if code}
+
+
+def _default(migration: Migration, site: Site, key: str, values: tuple[ast.expr, ...]) -> str | None:
+    """None if nothing has to be, or can be, set back."""
+    near = migration.child.dag
+    if key == "queue":
+        # No worker would listen on a guessed one.
+        section, option = (migration.literal(word, near) for word in ("operators", "default_queue"))
+        return f"{migration.imported(near, 'airflow.configuration', 'conf')}.get({section}, {option})"
+    defaults = {repr(_STOCK_DEFAULTS[key])} if key in _STOCK_DEFAULTS else _declared_defaults(migration, site, key)
+    if len(defaults) > 1 or None in defaults:
+        migration.lose(f"the parent's default_args now give `{key}` to the tasks", values[0])
+        return None
+    default = next(iter(defaults), None)
+    given = {repr(literal) for value in values for literal in migration.reader.literals(value)}
+    if default is None or (given == {default} and repr(ANY) not in given):
+        return None
+    if key in _STOCK_DEFAULTS:
+        migration.note("Keys that only the parent's default_args have are set back to Airflow's stock defaults.")
+    return migration.literal(ast.literal_eval(default), near)
+
+
+def _declared_defaults(migration: Migration, site: Site, key: str) -> set[str | None]:
+    """Of each class that takes the key; None where that is not known."""
+    base = migration.project.catalog.find("airflow.models.baseoperator.BaseOperator")
+    if base and key in base.parameters:
+        return {base.parameters[key]}
+    found: set[str | None] = set()
+    for task in migration.tasks(site):
+        if task.given(key) or task.kind == WRAPPER:
+            continue
+        if task.function:
+            # TaskFlow fills the function's own parameters from default_args too.
+            is_taken = key in [named.arg for named in parameters(task.function)]
+            found |= {None} if is_taken or task.kind != "task" else set()
+        elif task.profile is None or not task.profile.complete:
+            found.add(None)
+        elif key in task.profile.parameters:
+            found.add(task.profile.parameters[key])
+    return found

@@ -1,0 +1,149 @@
+"""What becomes of each setting of the operator: it moves to the gate or the tasks, goes with it, or is lost."""
+
+import ast
+from dataclasses import dataclass
+
+from dagfix.analysis.mappings import Entries
+from dagfix.analysis.tree import is_inside, keyword, last_name, module_of, scope_of
+from dagfix_codemods.subdags import inheritance
+from dagfix_codemods.subdags.family import Site
+from dagfix_codemods.subdags.migration import Migration
+from dagfix_codemods.subdags.strings import ANY
+from dagfix_codemods.subdags.tasks import DEFAULT_RULE, trigger_rules
+
+_CARRIED_OVER = frozenset(
+    {"task_id", "subdag", "dag", "default_args", "trigger_rule", "depends_on_past", "retries", "retry_delay"}
+    | {"propagate_skipped_state", "conf"}
+)
+_OF_THE_WAITING_TASK = frozenset(
+    {"executor", "executor_config", "queue", "pool", "pool_slots", "priority_weight", "weight_rule", "resources"}
+    | {"mode", "poke_interval", "exponential_backoff", "max_wait", "run_as_user", "owner", "start_date", "params"}
+    | {"retry_exponential_backoff", "max_retry_delay", "email_on_retry", "email_on_failure", "do_xcom_push"}
+    | {"provide_context", "ignore_first_depends_on_past"}
+)
+# What default_args may give the operator that matters for the child as a whole.
+_OF_THE_WHOLE = frozenset(
+    {"timeout", "execution_timeout", "sla", "email", "soft_fail", "wait_for_downstream", "outlets", "end_date"}
+    | {"task_concurrency", "max_active_tis_per_dag", "pre_execute", "post_execute"}
+)
+_UNSET = {None, False}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each as code for the operator's place, or empty."""
+
+    trigger_rule: str
+    depends_on_past: str
+    retries: str
+    retry_delay: str
+    propagation: str
+    """`ALL_LEAVES` or `ANY_LEAF`."""
+
+
+def settings_of(migration: Migration, site: Site) -> Settings:
+    if group := keyword(site.call, "task_group"):
+        migration.lose("the group is not put into the operator's `task_group`", group)
+    if site.keywords.unreadable:
+        migration.lose("the operator's ** arguments cannot be read, and are dropped", site.keywords.unreadable)
+    entries = inheritance.of_operator(site) | site.keywords
+    _report_losses(migration, site, entries)
+    rules = trigger_rules(site.reader, [(value, site.frame) for value in entries.values.get("trigger_rule", ())])
+    retries = _code(migration, site, entries, "retries") if _needs_attempts(migration, site, entries) else ""
+    has_own_delay = _child_has_too(site, entries, "retry_delay")
+    return Settings(
+        "" if rules == {DEFAULT_RULE} else _code(migration, site, entries, "trigger_rule"),
+        _code(migration, site, entries, "depends_on_past"),
+        retries,
+        _code(migration, site, entries, "retry_delay") if retries and not has_own_delay else "",
+        _propagation(migration, site),
+    )
+
+
+def _is_set(site: Site, entries: Entries, key: str) -> bool:
+    return any(not site.reader.literals(value, site.frame) <= _UNSET for value in entries.values.get(key, ()))
+
+
+def _child_has_too(site: Site, entries: Entries, key: str) -> bool:
+    def written(values: tuple[ast.expr, ...]) -> set[str]:
+        return {ast.dump(found) for value in values for found, _ in site.reader.values(value)}
+
+    if key not in site.keywords.values and inheritance.is_shared(site) and not keyword(site.call, "default_args"):
+        return True
+    own = inheritance.of_child(site)
+    return key in own.certain and written(entries.values.get(key, ())) <= written(own.values[key])
+
+
+def _report_losses(migration: Migration, site: Site, entries: Entries) -> None:
+    for key, values in entries.values.items():
+        is_explicit = key in site.keywords.values
+        if key in _CARRIED_OVER or key == "task_group" or not _is_set(site, entries, key):
+            continue
+        if key in _OF_THE_WAITING_TASK:
+            if is_explicit:
+                migration.note("Settings that only placed the waiting task, such as its queue or pool, go with it.")
+        elif is_explicit or key in _OF_THE_WHOLE or key.endswith("_callback"):
+            if _child_has_too(site, entries, key):
+                migration.note(f"`{key}` now applies to each task only, and not again to the SubDAG as a whole.")
+            elif (
+                key != "email" or "email_on_failure" not in entries.values or _is_set(site, entries, "email_on_failure")
+            ):
+                migration.lose(f"the operator's `{key}` is lost", None if is_explicit else values[0])
+
+
+def _needs_attempts(migration: Migration, site: Site, entries: Entries) -> bool:
+    if not _is_set(site, entries, "retries"):
+        return False
+    own = inheritance.of_child(site)
+    counts = {count for value in own.values.get("retries", ()) for count in site.reader.literals(value)}
+    has_own = _child_has_too(site, entries, "retries") or ("retries" in own.certain and not counts & _UNSET)
+    if "retries" not in site.keywords.values and has_own:
+        migration.note("The tasks keep their own retries; the operator's second round of them is gone.")
+        return False
+    migration.note("The operator's retries are added to those of each task.")
+    migration.alter(["retries", "retry_delay"])
+    return True
+
+
+def _code(migration: Migration, site: Site, entries: Entries, key: str) -> str:
+    if not _is_set(site, entries, key):
+        return ""
+    if written := keyword(site.call, key):
+        return migration.draft.keep(written)
+    literals = {found for value in entries.values[key] for found in site.reader.literals(value, site.frame)}
+    is_known = key in entries.certain and len(literals) == 1 and ANY not in literals
+    holder = _holder(migration, site, key) if key in entries.certain and (key == "retries" or not is_known) else ""
+    if holder:
+        return f"{holder}[{migration.literal(key, site.call)}]"
+    if is_known:
+        return migration.literal(literals.pop(), site.call)
+    migration.lose(f"the operator's `{key}` cannot be read here, and is lost", entries.values[key][0])
+    return ""
+
+
+def _holder(migration: Migration, site: Site, key: str) -> str:
+    """The code of the dict from which the operator took the key."""
+    own = [given.value for given in site.call.keywords if given.arg in (None, "default_args")]
+    for node in sorted(own, key=lambda node: node is keyword(site.call, "default_args")):
+        if key in site.reader.mappings.entries(node).values:
+            return migration.draft.keep(node) if last_name(node) else ""
+    is_plain = not any(task.place.groups for task in site.occurrences)
+    if site.parent and is_plain and not is_inside(site.parent, site.given):
+        return f"{migration.draft.keep(site.parent)}.default_args"
+    for dag in site.parents if is_plain and len(site.parents) == 1 else ():
+        given = keyword(dag, "default_args") if isinstance(dag, ast.Call) else None
+        if isinstance(given, ast.Name) and scope_of(given) is module_of(site.call).scope:
+            return migration.draft.keep(given)
+    return ""
+
+
+def _propagation(migration: Migration, site: Site) -> str:
+    given = site.keywords.values.get("propagate_skipped_state", ())
+    values = [found for value in given for found, _ in site.reader.values(value, site.frame)]
+    options = {
+        "" if isinstance(value, ast.Constant) and not value.value else last_name(value) or ANY for value in values
+    }
+    if len(options) > 1 or not options <= {"", "ALL_LEAVES", "ANY_LEAF"}:
+        migration.lose("the operator's `propagate_skipped_state` cannot be read, and is lost")
+        return ""
+    return next(iter(options), "")

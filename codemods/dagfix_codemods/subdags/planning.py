@@ -1,0 +1,152 @@
+"""Puts one family's change together, or finds why it must be left."""
+
+import ast
+from collections.abc import Iterator
+
+from dagfix.analysis.phases import is_test_file
+from dagfix.analysis.project import Project
+from dagfix.analysis.tree import function_around, keyword, module_of, symbol_of
+from dagfix.rewrite.change import Change, Rename, Skip
+from dagfix.rewrite.codemod import Blocked, change_at, skip_at
+from dagfix.rewrite.leftovers import Leftovers
+from dagfix.rewrite.suppression import is_suppressed
+from dagfix_codemods.subdags import outer_references
+from dagfix_codemods.subdags.call_site import replace_operator
+from dagfix_codemods.subdags.child_settings import settle_dag_arguments
+from dagfix_codemods.subdags.edges import Surroundings, wrappers
+from dagfix_codemods.subdags.family import Site, other_uses, site_of
+from dagfix_codemods.subdags.group import Group
+from dagfix_codemods.subdags.inner_references import InnerReferences
+from dagfix_codemods.subdags.migration import Migration
+from dagfix_codemods.subdags.operator_settings import settings_of
+from dagfix_codemods.subdags.operators import OPERATOR
+from dagfix_codemods.subdags.parentage import Parentage
+from dagfix_codemods.subdags.reading import Reader
+from dagfix_codemods.subdags.strings import ANY, LIVE, only
+from dagfix_codemods.subdags.tasks import WRAPPER, full_ids, group_labels
+
+
+def plan(project: Project, calls: list[ast.Call]) -> Iterator[Change | Skip]:
+    reader = project.fact(Reader)
+    families: dict[ast.Call, list[Site]] = {}
+    for call in sorted(calls, key=lambda call: not project.may_change(module_of(call).path)):
+        try:
+            site = site_of(reader, call)
+            families.setdefault(site.child.dag, []).append(site)
+        except Blocked as blocked:
+            yield skip_at(call, _subject(call), _title(reader, call), blocked.obstacle)
+    for sites in families.values():
+        others = [site for family in families.values() if family is not sites for site in family]
+        try:
+            yield _change(Migration(reader, sites, _family_subject(sites)), others)
+        except Blocked as blocked:
+            for site in sites:
+                yield skip_at(site.call, _subject(site.call), _title(reader, site.call), blocked.obstacle)
+
+
+def _subject(call: ast.Call) -> str:
+    function = function_around(call)
+    return f"{function.name + ': ' if function else ''}{ast.unparse(keyword(call, 'task_id') or call.func)}"
+
+
+def _family_subject(sites: list[Site]) -> str:
+    factory = sites[0].child.factory
+    return f"{module_of(factory).path.stem}.{factory.name}" if factory else _subject(sites[0].call)
+
+
+def _title(reader: Reader, call: ast.Call) -> str:
+    task_id = keyword(call, "task_id")
+    label = task_id and only(reader.texts(task_id))
+    return f"Turn the SubDAG `{label}` into a TaskGroup" if label else "Turn a SubDAG into a TaskGroup"
+
+
+def _change(migration: Migration, others: list[Site]) -> Change:
+    sites, draft, factory = migration.sites, migration.draft, migration.child.factory
+    _check(migration)
+    group = Group(migration)
+    InnerReferences(migration).settle()
+    outer_references.follow_mentions(migration, (text for site in others for text in site.child_ids))
+    settle_dag_arguments(migration)
+    parentage = Parentage(migration)
+    for site in sites:
+        around = Surroundings(site)
+        outer_references.follow_branches(migration, site, around.before)
+        replace_operator(migration, site, group, wrappers(migration, site, settings_of(migration, site), around))
+    group.write(parentage.label, parentage.parent, parentage.is_ambient)
+
+    leftovers = Leftovers(migration.project, draft, {node for site in others for node in (site.call, site.child.dag)})
+    own = factory and leftovers.signature(factory, [site.factory_call for site in sites if site.factory_call])
+    leftovers.sweep()
+    for new in parentage.new_parameters if own else ():
+        own.add(new, parentage.id_parameters)  # type: ignore[union-attr]
+    for signature in leftovers.signatures.values():
+        signature.write(draft)
+    outer_references.report_other_names(migration)
+
+    title = _title(migration.reader, sites[0].call)
+    if factory and len(sites) > 1:
+        title = f"Turn the {len(sites)} SubDAGs that `{factory.name}` builds into TaskGroups"
+    prefix = "with the group's id in front of theirs" if migration.keeps_prefix else "under the ids that they had"
+    return change_at(
+        sites[0].call,
+        _family_subject(sites),
+        title,
+        edits=draft.edits(),
+        needs=tuple(dict.fromkeys(draft.needs)),
+        frees=tuple(draft.frees),
+        gain="no task holds a worker slot just to wait for the others",
+        effect=" ".join([f"The tasks become the parent DAG's own, {prefix}.", *migration.effects]),
+        caveat="; ".join(migration.losses.values()) or None,
+        alters=tuple(migration.alters),
+        renames=tuple(dict.fromkeys(_renames(migration))),
+        slots_freed=len(sites),
+    )
+
+
+def _check(migration: Migration) -> None:
+    project, factory = migration.project, migration.child.factory
+    migration.require((2, 0), migration.sites[0].call, "a TaskGroup")
+    for site in migration.sites[1:]:
+        if is_suppressed(project, "subdags", module_of(site.call).path, site.call.lineno):
+            raise Blocked.at(site.call, "another operator of the same factory is to be left as it is")
+        if factory is None:
+            raise Blocked.at(site.call, "one child is given to several operators")
+    for task in migration.all_tasks:
+        if OPERATOR in task.kind:
+            raise Blocked.at(task.call, "it holds another SubDAG, which has to become a group first")
+    for site in migration.sites:
+        _check_inner_groups(migration, site)
+    if factory is None:
+        return
+    for use in other_uses(migration.reader, factory, migration.sites):
+        if not is_test_file(module_of(use).path):
+            raise Blocked.at(use, "the factory is also used for something else", "give that use a function of its own")
+        migration.lose("a test that calls the factory has to be rewritten", use)
+    symbol = symbol_of(factory)
+    obstacle = symbol and project.exposure.of(symbol)
+    # A child's id, `file.factory`, often looks like what mock.patch is given.
+    if obstacle and ("in a string" not in obstacle.reason or "patch" in project.sources[obstacle.path].text):
+        raise Blocked(obstacle)
+
+
+def _check_inner_groups(migration: Migration, site: Site) -> None:
+    """Airflow compares a nested group's bare id with the ids at the top of the DAG."""
+    own = migration.tasks(site)
+    labels = {label for task in own for group in task.place.groups for label in group_labels(site.reader, group)}
+    calls = {task.call for task in own}
+    for task in site.neighbourhood if labels - {ANY, ""} else ():
+        outermost = group_labels(site.reader, task.place.groups[0]) if task.place.groups else task.ids
+        if task.call not in calls and outermost & labels - {ANY, ""}:
+            raise Blocked.at(task.call, "a group in the child has the id of a task of the parent", "rename one")
+
+
+def _renames(migration: Migration) -> Iterator[Rename]:
+    for site in migration.sites:
+        ids = [text for task in migration.tasks(site) if task.kind != WRAPPER for text in sorted(full_ids(task))]
+        for parent_id in sorted(site.parent_ids):
+            for group_id in sorted(site.group_ids):
+                prefix = f"{group_id}." if migration.keeps_prefix else ""
+                for task_id in (text.replace(LIVE, ANY) for text in ids):
+                    yield Rename(
+                        f"{parent_id}.{group_id.rpartition('.')[2]}.{task_id}", f"{parent_id}.{prefix}{task_id}"
+                    )
