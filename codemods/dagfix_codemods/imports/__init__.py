@@ -38,6 +38,5 @@ from dagfix_codemods.imports.routes import Routes
 
 def find(project: Project) -> Iterator[Change | Skip | Advice]:
     routes = Routes(project)
-    for module in project.loaded_modules:
-        yield from routes.outcomes(module)
+    yield from routes.outcomes()
     yield from routes.advice()

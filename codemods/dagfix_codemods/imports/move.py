@@ -56,7 +56,7 @@ def move(project: Project, group: Group, caveat: str | None = None) -> Change:
     needs: list[Import] = []
     for symbol, found in uses.items():
         edits += [edit for annotation in found.annotations for edit in defer_annotation(project, annotation)]
-        needs += _imports(symbol, found)
+        needs += _imports(group, symbol, found)
         if not found.homes and not found.for_type_checkers:
             caveat = _doubt_about_unused(project, symbol) or caveat
     return change_at(
@@ -163,7 +163,7 @@ def _spared_files(project: Project, group: Group, homes: list[Home]) -> int:
     return files.bit_count()
 
 
-def _imports(symbol: Symbol, uses: _Uses) -> list[Import]:
+def _imports(group: Group, symbol: Symbol, uses: _Uses) -> list[Import]:
     from dagfix.rewrite.import_syntax import as_import
 
     needs = []
@@ -181,7 +181,13 @@ def _imports(symbol: Symbol, uses: _Uses) -> list[Import]:
         is_pragma = any(word in comment for word in _PRAGMAS)
         for position, copy in enumerate(copies):
             needs.append(replace(copy, comment=comment if is_pragma or position == 0 else ""))
-        if copies and len(statement.names) == 1 and not symbol.module.lines[last_line(statement) :][:1] > [""]:
+        is_last_of_paragraph = not "".join(symbol.module.lines[last_line(statement) :][:1]).strip()
+        if (
+            copies
+            and is_last_of_paragraph
+            and alias is statement.names[0]
+            and set(statement.names) <= set(group.aliases)
+        ):
             first = len(needs) - len(copies)
             needs[first] = replace(needs[first], comments_above=tuple(comments_above(statement)))
     return needs

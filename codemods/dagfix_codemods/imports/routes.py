@@ -3,7 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 
 from dagfix.analysis.effects import Effects
 from dagfix.analysis.exposure import Obstacle
@@ -17,20 +17,34 @@ from dagfix.analysis.tree import module_of, scope_of, statement_of
 from dagfix.rewrite.change import Advice, Change, Skip
 from dagfix.rewrite.codemod import Blocked, skip_at
 from dagfix.rewrite.wording import dag_files, excerpt
-from dagfix_codemods.imports.groups import Group, grouped, library_of
+from dagfix_codemods.imports.groups import Group, grouped, library_of, top_level_aliases
 from dagfix_codemods.imports.move import move
+from dagfix_codemods.imports.submodules import borrower
 
 
 class Routes:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._outcomes: dict[Module, list[Change | Skip]] = {}
+        self._own_moves: dict[Module, list[tuple[Change, frozenset[str]]]] = {}
         self._staying: defaultdict[Module, set[str]] = defaultdict(set)
         """The heavy libraries that a module's own top level will still import."""
         self._weights: defaultdict[Module, frozenset[str]] = defaultdict(frozenset)
         """The same, with those that it loads through other modules, less what `preload` will make free."""
 
-    def outcomes(self, module: Module) -> list[Change | Skip]:
+    def outcomes(self) -> Iterator[Change | Skip]:
+        modules, phases = self._project.loaded_modules, self._project.phases
+        for module in modules:
+            self._decide(module)
+        carrying = cache(lambda library: phases.file_set({m.path for m in modules if library in self._weights[m]}))
+        for module in modules:
+            yield from self._outcomes[module]
+            for change, libraries in self._own_moves[module]:
+                # No gain if every DAG file gets the libraries by another route.
+                if change.caveat or any(phases.running(module.scope) & ~carrying(library) for library in libraries):
+                    yield change
+
+    def _decide(self, module: Module) -> None:
         if module not in self._outcomes:
             found = self._outcomes[module] = []  # stored first: modules may import each other
             for group in grouped(module, partial(library_of, self._project)):
@@ -40,22 +54,21 @@ class Routes:
                     found.append(outcome)
                 if (isinstance(outcome, Skip) or outcome.caveat) and not is_preloaded:
                     self._staying[module].update(group.libraries)
-            found += self._own_modules(module)
-        return self._outcomes[module]
+            self._decide_own_modules(module)
 
-    def _own_modules(self, module: Module) -> list[Change]:
+    def _decide_own_modules(self, module: Module) -> None:
         """Such an import moves only if that takes a library out of the file's load."""
         planned = {group: self._own_module(group) for group in grouped(module, self._heavy_module)}
         weights = {group: frozenset().union(*map(self._weight, group.aliases)) for group in planned}
         fixed = frozenset(self._staying[module]).union(*(weights[group] for group in planned if not planned[group]))
         changes = {group: change for group, change in planned.items() if change and weights[group] - fixed}
         self._weights[module] = fixed.union(*(weights[group] for group in changes if changes[group].caveat))
-        return list(changes.values())
+        self._own_moves[module] = [(change, weights[group]) for group, change in changes.items()]
 
     def _weight(self, alias: ast.alias) -> frozenset[str]:
         modules = _foreign_modules(self._project, alias)
         for module in modules:
-            self.outcomes(module)
+            self._decide(module)
         return frozenset().union(*(self._weights[module] for module in modules))
 
     def _library(self, group: Group) -> Change | Skip:
@@ -88,6 +101,8 @@ class Routes:
         if importer.path in paths:
             raise Blocked(Obstacle.at(group.aliases[0], "the modules import each other"))
         for path in paths:
+            if any(borrower(project, alias) for alias in project.modules[path].fact(top_level_aliases)):
+                raise Blocked(Obstacle.at(group.aliases[0], "other code relies on a submodule that it loads"))
             survey = project.fact(Effects).on_import(project.modules[path])
             if path in project.dag_files and importer.path not in project.dag_files:
                 raise Blocked(Obstacle.at(group.aliases[0], "it may be how a DAG is found"))

@@ -18,8 +18,9 @@ that imports the module.
 
 ## What it leaves
 
-- A value that shapes the DAG: a schedule, a task id, a loop, a condition, `default_args`, or any argument that the
-  operator does not render. The summary says when one JSON Variable or `[secrets] use_cache` would help.
+- A value that shapes the DAG: a schedule, a task id, a loop or a condition. Also any argument that an operator does
+  not render, and a key of `default_args` unless all that take it do. The summary says when one JSON Variable or
+  `[secrets] use_cache` would help.
 - A read under `try`, a name that is assigned twice, a key that a task also sets, and a constant that a test patches.
 - A template inside other Jinja, in the name of a `.sql` or `.sh` file, or in a DAG with `jinja_environment_kwargs`.
 
@@ -39,7 +40,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dagfix.analysis.calls import callers
-from dagfix.analysis.constants import Constant, constant_holding
+from dagfix.analysis.constants import Constant, constant_holding, survey_of
 from dagfix.analysis.exposure import Obstacle
 from dagfix.analysis.project import Project
 from dagfix.analysis.reads import Read, possible_reads, read_of
@@ -47,6 +48,7 @@ from dagfix.analysis.scopes import Function
 from dagfix.analysis.tree import blocks_around, function_around
 from dagfix.rewrite.change import Advice, Change, Skip
 from dagfix.rewrite.codemod import Blocked, skip_at
+from dagfix.rewrite.deferral.plan import NEEDED_AT_PARSE_TIME
 from dagfix_codemods.variables.advice import advice
 from dagfix_codemods.variables.changes import read_later, subject_of, templated
 
@@ -90,7 +92,7 @@ def _outcomes(
                 yield later
                 return
         except Blocked as blocked:
-            if not blocked.obstacle.reason.startswith("the value is needed"):
+            if blocked.obstacle.reason != NEEDED_AT_PARSE_TIME and not survey_of(project, holder).builds_tasks:
                 obstacles = dict.fromkeys(obstacles, blocked.obstacle)
     yield from templates
     for read, obstacle in obstacles.items():

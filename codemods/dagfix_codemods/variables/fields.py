@@ -7,7 +7,8 @@ from dagfix.analysis.airflow_api import airflow_name, builds_dag, decorator_name
 from dagfix.analysis.calls import defined_function
 from dagfix.analysis.phases import FileSet
 from dagfix.analysis.project import Project
-from dagfix.analysis.tree import has_unpacking, last_name, parent, string_value, symbol_of
+from dagfix.analysis.scopes import Function
+from dagfix.analysis.tree import has_unpacking, keyword, last_name, parent, string_value, symbol_of
 from dagfix.analysis.values import UNKNOWN_TEXT
 from dagfix.catalog import ClassProfile
 from dagfix.rewrite.codemod import Blocked
@@ -17,6 +18,14 @@ from dagfix_codemods.variables.strings import INSIDE_JINJA, is_inside_jinja
 _CODE_FIELDS = ("sql", "bash_command", "hql")
 # A task fails on anything but a string here, so a value that worked was one.
 _STRING_FIELDS = ("bash_command", "env", "cwd", "cmds", "arguments", "image")
+_TASK_ENDINGS = {
+    **dict.fromkeys(("task", "task.python", "task.branch", "task.short_circuit", "task.sensor"), ()),
+    **dict.fromkeys(("task.virtualenv", "task.external_python"), (".txt",)),
+    "task.bash": (".sh", ".bash"),
+}
+_NOT_RENDERED = "it goes into an argument that Airflow does not render"
+_IN_DEFAULT_ARGS = "it goes into default_args"
+_UNKNOWN_CLASS = "the operator's class is not known"
 
 
 @dataclass(frozen=True)
@@ -37,68 +46,101 @@ class Field:
         return self.carrier.is_typed and self.name not in _STRING_FIELDS
 
 
-def field_reached(project: Project, call: ast.Call, name: str | None, node: ast.expr, carrier: Carrier) -> Field | None:
-    """None if the call builds no task. Raises `Blocked` if it does, and a template would not do."""
-    if builds_dag(project.names, call.func) or airflow_name(project.names, call.func) == "TaskGroup":
-        is_default = name == "default_args"
-        raise Blocked.at(node, "it goes into default_args" if is_default else "it is an argument of the DAG or a group")
-    if profile := project.classes.operator_built(call):
-        found = _operator_field(profile, call, name, node, carrier)
-    elif endings := _task_function_endings(project, call, node):
-        found = Field(call, "op_kwargs", carrier, endings[1:])
-    elif (
-        name
-        and any(given.arg == "task_id" for given in call.keywords)
-        and not defined_function(project.names, call.func)
-    ):
-        raise Blocked.at(node, "the operator's class is not known", "run with --airflow, so that its source is read")
+def fields_reached(
+    project: Project, call: ast.Call, name: str | None, node: ast.expr, carrier: Carrier
+) -> list[Field] | None:
+    """None if the call builds no DAG or task. Raises `Blocked` if it does, and a template would not do."""
+    if builds_dag(project.names, call.func) or airflow_name(project.names, call.func) in ("TaskGroup", "task_group"):
+        if name != "default_args":
+            raise Blocked.at(node, "it is an argument of the DAG or a group")
+        fields = _default_fields(project, call, node, carrier)
+    elif profile := project.classes.operator_built(call):
+        fields = [_operator_field(profile, call, name, node, _item_of_expand(call, node, carrier))]
+    elif (flavour := _task_flavour(project, call, node)) is not None:
+        fields = [Field(call, "op_kwargs", _item_of_expand(call, node, carrier), _TASK_ENDINGS[flavour])]
+    elif _builds_unknown_task(project, call):
+        raise Blocked.at(node, _UNKNOWN_CLASS, "run with --airflow, so that its source is read")
     else:
         return None
-    _check_task(project, found, node)
-    _check_text(found, node)
-    return found
+    for found in fields:
+        _check_task(project, found, node)
+        _check_text(found, node)
+    return fields
+
+
+def _builds_unknown_task(project: Project, call: ast.Call) -> bool:
+    is_own = defined_function(project.names, call.func) or last_name(call.func) in ("override", "__init__", "xcom_pull")
+    return keyword(call, "task_id") is not None and not is_own and not decorator_name(project.names, call)
+
+
+def _item_of_expand(call: ast.Call, node: ast.expr, carrier: Carrier) -> Carrier:
+    if last_name(call.func) != "expand":
+        return carrier
+    if not isinstance(node, ast.List) or carrier.path[:1] != (ANY,):
+        raise Blocked.at(node, "expand() needs the list at parse time")
+    return carrier.opened()
 
 
 def _operator_field(profile: ClassProfile, call: ast.Call, name: str | None, node: ast.expr, carrier: Carrier) -> Field:
-    if last_name(call.func) == "expand":
-        if not isinstance(node, ast.List) or carrier.path[:1] != (ANY,):
-            raise Blocked.at(node, "expand() needs the list at parse time")
-        carrier = carrier.opened()
-    if name == "default_args":
-        raise Blocked.at(node, "it goes into default_args")
-    given = [keyword.arg or "" for keyword in call.keywords]
+    given = [argument.arg or "" for argument in call.keywords]
     is_plain = not has_unpacking(call) and last_name(call.func) not in ("expand", "partial")
-    if name is None or name not in (profile.rendered_arguments_with(given) if is_plain else profile.rendered_arguments):
-        if name in profile.template_fields:
-            raise Blocked.at(node, "the operator's constructor looks at the value")
-        raise Blocked.at(node, "it goes into an argument that Airflow does not render")
+    rendered = profile.rendered_arguments_with([*given, name or ""]) if is_plain else profile.rendered_arguments
+    if name is None or name not in rendered:
+        is_looked_at = name in profile.template_fields
+        raise Blocked.at(node, "the operator's constructor looks at the value" if is_looked_at else _NOT_RENDERED)
+    if "templates_exts" in given:
+        raise Blocked.at(node, "it may be part of a template file's name")
     return Field(call, name, carrier, profile.template_ext)
 
 
-def _task_function_endings(project: Project, call: ast.Call, node: ast.expr) -> tuple[str, ...]:
-    """For a call of a TaskFlow function, an empty string and then its template files' endings."""
+def _default_fields(project: Project, dag: ast.Call, node: ast.expr, carrier: Carrier) -> list[Field]:
+    """`default_args` goes to every operator that takes the key, so any that the same files build counts."""
+    files, fields = project.phases.parsing(dag), []
+    name = carrier.path[0] if carrier.path else None
+    base = project.catalog.find("airflow.models.BaseOperator")
+    if not isinstance(name, str) or base is None or name in base.parameters:
+        raise Blocked.at(node, _IN_DEFAULT_ARGS)
+    for module in (module for module in project.loaded_modules if project.phases.running(module.scope) & files):
+        if any(found.attr == "default_args" for found in module.nodes(ast.Attribute)):
+            raise Blocked.at(node, _IN_DEFAULT_ARGS)
+        if any(_takes_any_default(project, function) for function in module.functions):
+            raise Blocked.at(node, _IN_DEFAULT_ARGS)
+        for call in (call for call in module.nodes(ast.Call) if project.phases.parsing(call) & files):
+            profile = project.classes.operator_built(call)
+            if (profile and not profile.complete) or (not profile and _builds_unknown_task(project, call)):
+                raise Blocked.at(call, _UNKNOWN_CLASS)
+            if profile and name in profile.parameters and keyword(call, name) is None:
+                fields.append(_operator_field(profile, call, name, call, carrier.opened()))
+    if not fields:
+        raise Blocked.at(node, _IN_DEFAULT_ARGS)
+    return fields
+
+
+def _takes_any_default(project: Project, function: Function) -> bool:
+    """A plain `@task` takes next to nothing beyond BaseOperator's arguments; the other flavours are not catalogued."""
+    decorator = task_decorator(project.names, function)
+    return decorator is not None and decorator_name(project.names, decorator) not in ("task", "task.python")
+
+
+def _task_flavour(project: Project, call: ast.Call, node: ast.expr) -> str | None:
+    """The decorator of the TaskFlow function that gets the call's arguments."""
+    if last_name(call.func) == "override" and isinstance(call.func, ast.Attribute):
+        raise Blocked.at(node, _NOT_RENDERED)
     callee = call.func
-    if isinstance(callee, ast.Call) and isinstance(callee.func, ast.Attribute) and callee.func.attr == "override":
-        callee = callee.func.value
-    elif isinstance(callee, ast.Attribute) and callee.attr == "override":
-        raise Blocked.at(node, "it goes into an argument that Airflow does not render")
+    while isinstance(step := callee.func if isinstance(callee, ast.Call) else callee, ast.Attribute):
+        if step.attr not in ("override", "partial", "expand"):
+            break
+        callee = step.value
     function = defined_function(project.names, callee)
     decorator = task_decorator(project.names, function) if function else None
     if function is None or decorator is None:
-        return ()
+        return None
     if function.decorator_list[0] is not decorator:
         raise Blocked.at(node, "a decorator gets the value")
     flavour = decorator_name(project.names, decorator)
     if flavour not in _TASK_ENDINGS:
-        raise Blocked.at(node, "it goes into an argument that Airflow does not render")
-    return ("", *_TASK_ENDINGS[flavour])
-
-
-_TASK_ENDINGS = {
-    **dict.fromkeys(("task", "task.python", "task.branch", "task.short_circuit", "task.sensor"), ()),
-    **dict.fromkeys(("task.virtualenv", "task.external_python"), (".txt",)),
-    "task.bash": (".sh", ".bash"),
-}
+        raise Blocked.at(node, _NOT_RENDERED)
+    return flavour
 
 
 def _check_task(project: Project, found: Field, node: ast.expr) -> None:

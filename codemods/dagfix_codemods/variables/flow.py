@@ -15,7 +15,7 @@ from dagfix.analysis.tree import call_of, function_around, last_name, parent, sy
 from dagfix.analysis.values import UNKNOWN, UNKNOWN_TEXT, constant, skeleton
 from dagfix.rewrite.codemod import Blocked
 from dagfix_codemods.variables.carrier import ANY, Carrier
-from dagfix_codemods.variables.fields import Field, field_reached
+from dagfix_codemods.variables.fields import Field, fields_reached
 from dagfix_codemods.variables.strings import INSIDE_JINJA, built_into, is_inside_jinja
 
 _COPIES = ("dict", "list", "tuple", "copy.copy", "copy.deepcopy")
@@ -84,7 +84,7 @@ class Tracer:
             flow = self.trace(start, carrier)
         except Blocked as blocked:
             return Flow(obstacles=[blocked.obstacle])
-        return flow if flow.obstacles else replace(flow, settled=flow.settled | {reference})
+        return flow if flow.obstacles or not flow.fields else replace(flow, settled=flow.settled | {reference})
 
     def _contained(self, node: ast.expr, carrier: Carrier) -> tuple[ast.expr, Carrier] | None:
         """One step into or out of a dict or a list."""
@@ -186,7 +186,8 @@ class Tracer:
 
     def _stored(self, target: ast.AST, carrier: Carrier) -> Iterator[Flow]:
         symbol = symbol_of(target)
-        if symbol is None or isinstance(symbol.scope.node, ast.ClassDef):
+        owner = symbol.scope.node if symbol else None
+        if symbol is None or (isinstance(owner, ast.ClassDef) and not self._is_namespace(owner)):
             raise Blocked.at(target, "it is stored in an object that cannot be followed")
         if obstacle := self._project.exposure.of(symbol):
             raise Blocked(obstacle)
@@ -198,7 +199,23 @@ class Tracer:
             if any(is_inside_jinja(skeleton(self._names, piece)) for piece in pieces):
                 raise Blocked.at(growing[0], INSIDE_JINJA)
             carrier = carrier.between(UNKNOWN_TEXT, UNKNOWN_TEXT)
-        yield from self._each(symbol, self._names.references(symbol), carrier)
+        references = self._names.references(symbol)
+        if isinstance(owner, ast.ClassDef):
+            # Any attribute of that name may be this one.
+            attributes = (found for module in self._project.modules.values() for found in module.nodes(ast.Attribute))
+            references += [
+                found for found in attributes if found.attr == symbol.name and not self._names.origins(found)
+            ]
+        yield from self._each(symbol, references, carrier)
+
+    def _is_namespace(self, definition: ast.ClassDef) -> bool:
+        """A plain class that only holds settings, and is only used as `Class.NAME`."""
+        symbol = symbol_of(definition)
+        if symbol is None or definition.bases or definition.decorator_list or self._project.exposure.of(symbol):
+            return False
+        uses = map(parent, self._names.references(symbol))
+        has_methods = any(isinstance(member, Function) for member in definition.body)
+        return not has_methods and all(isinstance(use, ast.Attribute) and use.attr != "__dict__" for use in uses)
 
     def _each(self, holder: Symbol | Function, places: list[ast.expr], carrier: Carrier) -> Iterator[Flow]:
         # Twice round, so that `path = path + ".sql"` is seen with its ending.
@@ -234,8 +251,8 @@ class Tracer:
             if not carrier.path or not isinstance(carrier.path[0], str):
                 raise Blocked.at(node, "it is passed with ** under a computed name")
             name, carrier = carrier.path[0], carrier.opened()
-        if reached := field_reached(self._project, call, name, node, carrier):
-            yield Flow([reached])
+        if reached := fields_reached(self._project, call, name, node, carrier):
+            yield Flow(reached)
         elif function := defined_function(self._names, call.func):
             yield from self._into_function(function, call, name, node, carrier)
         elif isinstance(call.func, ast.Attribute) and call.func.attr in MUTATORS & {"append", "extend", "update"}:

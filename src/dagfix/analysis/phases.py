@@ -5,7 +5,7 @@ A set of files is an int with one bit for each, so that one pass over the call g
 
 import ast
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Container, Hashable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -72,6 +72,9 @@ class Phases:
         scope = inner_scope(function)
         is_run = self._reached.get(scope, 0) == _TASK
         return is_run and scope not in self._called and function.name not in self._called and function.name != "poke"
+
+    def file_set(self, paths: Container[Path]) -> FileSet:
+        return int("".join("01"[path in paths] for path in reversed(self._files)) + "0", 2)
 
     def paths(self, files: FileSet) -> list[Path]:
         bits = reversed(f"{files >> 1:b}")

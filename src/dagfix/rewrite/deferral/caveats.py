@@ -8,32 +8,38 @@ from dagfix.analysis import known_calls
 from dagfix.analysis.constants import Constant, survey_of
 from dagfix.analysis.module import Module
 from dagfix.analysis.project import Project
-from dagfix.analysis.tree import function_around, last_name, module_of, parent, scope_of, string_value
+from dagfix.analysis.scopes import Function
+from dagfix.analysis.tree import call_of, function_around, last_name, module_of, scope_of, string_value
 from dagfix.rewrite.wording import excerpt
 
 _CONCURRENCY = re.compile(r"\b(ThreadPool\w*|ProcessPoolExecutor|Thread\(|Pool\(|Parallel\()")
 _WRITERS = re.compile(r"to_\w+|write\w*|dump|save\w*|remove|unlink|rename|replace|move|copy\w*|download\w*|open")
 
 
-def caveat_of(project: Project, constant: Constant, references: Sequence[ast.expr]) -> str | None:
+def caveat_of(project: Project, constant: Constant, references: Sequence[ast.expr], is_moved: bool) -> str | None:
+    """A value that is moved to the top of its task is made before all that the task does."""
     survey, name = survey_of(project, constant), constant.symbol.name
     if survey.doubt:
         return f"`{excerpt(survey.doubt)}` would run only in the tasks that use {name}; it may have other effects"
-    is_slow = bool(survey.work or survey.reads)
+    is_slow = bool(survey.work or survey.reads) and not is_moved
     for function in filter(None, map(function_around, references)) if is_slow else ():
         if isinstance(function, ast.AsyncFunctionDef):
             return f"{name} would first be made inside the coroutine {function.name}(), and block its event loop"
-        if survey.work and _CONCURRENCY.search(module_of(function).text) and not project.phases.is_task_entry(function):
+        if survey.work and _CONCURRENCY.search(module_of(function).text) and _may_be_threaded(project, function):
             return f"{name} may first be made by several threads at once, in {function.name}()"
     modules = list(dict.fromkeys(module_of(node) for node in (constant.statement, *references)))
     reads_environment = survey.work or any(found.id in ("os", "environ", "getenv") for found in survey.names)
     for change in (change for module in modules for change in module.fact(_process_changes)):
-        if reads_environment and (scope_of(change).outer or not _comes_before(change, constant)):
+        if reads_environment and not (is_moved if scope_of(change).outer else _comes_before(change, constant)):
             return f"{name} may now be made after `{excerpt(change)}`, not before it"
-    for call, kind in survey.work:
+    for call, kind in survey.work if not is_moved else ():
         if kind in (known_calls.FILE, known_calls.TABLE) and (write := _write_to_same_file(call, modules)):
             return f"{name} may now be read after `{excerpt(write)}`, not before it"
     return None
+
+
+def _may_be_threaded(project: Project, function: Function) -> bool:
+    return not project.phases.is_task_entry(function) and function.name != "execute"
 
 
 def _comes_before(change: ast.expr, constant: Constant) -> bool:
@@ -57,7 +63,7 @@ def _write_to_same_file(read: ast.Call, modules: Sequence[Module]) -> ast.Call |
 def _path_words(call: ast.Call) -> set[str]:
     """The constants and file names in a call's first argument, or in the object that it is called on."""
     nodes = [node for part in (*call.args[:1], call.func) for node in ast.walk(part)]
-    names = {node.id for node in nodes if isinstance(node, ast.Name) and not isinstance(parent(node), ast.Call)}
+    names = {node.id for node in nodes if isinstance(node, ast.Name) and not call_of(node)}
     return {name for name in names if name.isupper()} | {
         text for node in nodes if "." in (text := string_value(node) or "")
     }

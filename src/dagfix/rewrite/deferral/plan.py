@@ -24,6 +24,7 @@ from dagfix.rewrite.codemod import Blocked
 from dagfix.rewrite.deferral.caveats import caveat_of
 from dagfix.rewrite.lines import stands_alone
 
+NEEDED_AT_PARSE_TIME = "the value is needed while the DAG is parsed"
 _RUN_FROM_SOURCE = ("virtualenv", "external_python", "docker", "kubernetes")
 
 
@@ -67,12 +68,14 @@ class _Planner:
         self._check(root)
         spared = self._phases.parsing(root.statement) & ~self._needed_by(root)
         if not spared:
-            raise Blocked.at(self._parse_time_use(root), "the value is needed while the DAG is parsed")
+            raise Blocked.at(self._parse_time_use(root), NEEDED_AT_PARSE_TIME)
         chosen = self._worth_deferring(root, spared)
         deferred: dict[Constant, Deferred] = {}
         for constant in reversed(chosen):
             deferred[constant] = self._placed(constant, deferred)
-        caveats = (caveat_of(self._project, found.constant, found.references) for found in deferred.values())
+        caveats = (
+            caveat_of(self._project, found.constant, found.references, bool(found.home)) for found in deferred.values()
+        )
         return Plan(tuple(reversed(deferred.values())), spared.bit_count(), next(filter(None, caveats), None))
 
     def _references(self, constant: Constant) -> list[ast.expr]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from dagfix.analysis.constants import Constant
+from dagfix.analysis.constants import Constant, constant_holding
 from dagfix.analysis.effects import Effects
 from dagfix.analysis.import_graph import imported_module
 from dagfix.analysis.project import Project
@@ -114,7 +114,7 @@ class _Writer:
     def _repoint_import(self, deferred: Deferred, alias: Symbol, getter: str | None, bound_as: str | None) -> None:
         module = alias.module
         renamed = bound_as if bound_as != getter else None
-        is_still_used = deferred.stays and not set(self._project.names.references(alias)) <= set(deferred.references)
+        is_still_used = deferred.stays and not set(self._project.names.references(alias)) <= self._leaving(deferred)
         for binding in alias.bindings:
             assert isinstance(binding, ast.alias)
             if not getter and not is_still_used:
@@ -130,6 +130,18 @@ class _Writer:
                 self._written.edits.append(replace_node(binding, ", ".join([*kept, new])))
             elif not is_still_used:
                 raise Blocked.at(binding, "an import that nothing uses names it", "remove that import")
+
+    def _leaving(self, deferred: Deferred) -> set[ast.expr]:
+        """The references that no longer name the constant. One in a constant that stays is only copied."""
+        staying = {other.constant for other in self._plan.deferred if other.stays}
+        references = self._project.names.references(deferred.constant.symbol)
+        dead = {other.constant for other in self._plan.deferred if not other.references} - staying
+        holders = {reference: constant_holding(reference) for reference in references}
+        return {
+            reference
+            for reference, holder in holders.items()
+            if holder in dead or (reference in deferred.references and holder not in staying)
+        }
 
     def _check_import_may_go(self, binding: ast.alias) -> None:
         for module in self._project.imports.run_by_name(binding):

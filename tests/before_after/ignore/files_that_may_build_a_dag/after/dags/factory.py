@@ -1,0 +1,5 @@
+from airflow.sdk import DAG
+
+
+def make(name):
+    return DAG(name)

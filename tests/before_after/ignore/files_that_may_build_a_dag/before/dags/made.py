@@ -1,0 +1,5 @@
+"""An Airflow DAG."""
+
+from factory import make
+
+built = make("made")

@@ -1,0 +1,6 @@
+from airflow import DAG
+
+from uploads import UploadOperator
+
+with DAG("upload", schedule=None):
+    UploadOperator(task_id="upload")

@@ -1,0 +1,5 @@
+import numpy as np
+
+
+def compute(formula):
+    return eval(formula) + np.pi

@@ -1,0 +1,7 @@
+import pandas as pd
+
+TABLE = "ledger"
+
+
+class Ledger(pd.DataFrame):
+    pass

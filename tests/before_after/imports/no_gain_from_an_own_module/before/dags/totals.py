@@ -1,0 +1,5 @@
+import frames
+
+
+def total():
+    return frames.Ledger().sum()

@@ -1,0 +1,5 @@
+import pandas as pd
+
+
+class Ledger(pd.DataFrame):
+    pass

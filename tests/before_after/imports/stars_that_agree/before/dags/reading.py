@@ -1,0 +1,5 @@
+import pandas as pd
+
+
+def read():
+    return pd.read_csv("/data/a.csv")

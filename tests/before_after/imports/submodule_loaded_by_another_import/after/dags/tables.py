@@ -1,0 +1,5 @@
+import pyarrow.parquet
+
+
+def path(client):
+    return pyarrow.parquet.ParquetFile(client)

@@ -1,0 +1,10 @@
+import numpy as np
+from airflow import DAG
+from airflow.operators.python import PythonOperator
+
+def größe():
+	# Maße in Metern.
+	return int(np.sum([1, 2]))
+
+with DAG('tabs', schedule=None):
+	PythonOperator(task_id='size', python_callable=größe)

@@ -1,0 +1,5 @@
+from airflow import DAG
+
+import web
+
+DAG("ping", schedule=None, params={"hook": web.HOOK.__name__})

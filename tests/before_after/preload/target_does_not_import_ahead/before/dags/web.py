@@ -1,0 +1,3 @@
+from airflow.providers.http.hooks.http import HttpHook
+
+HOOK = HttpHook

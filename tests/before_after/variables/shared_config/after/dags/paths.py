@@ -1,0 +1,10 @@
+from settings import LAKE, get_lake
+
+RAW = f"{LAKE}/raw"
+
+
+def raw_path(day):
+    from settings.base import get_retries
+
+    raw = f"{get_lake()}/raw"
+    return f"{raw}/{day}", get_retries()

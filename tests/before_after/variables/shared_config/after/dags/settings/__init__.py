@@ -1,0 +1,1 @@
+from settings.base import LAKE, SCHEDULE, get_lake  # noqa: F401

@@ -1,0 +1,5 @@
+from looked_at import TESTED
+
+
+def test_tested():
+    assert TESTED
