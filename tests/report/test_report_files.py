@@ -31,6 +31,12 @@ def test_json_has_the_keys_of_the_contract(tmp_path):
     assert (document["slots_freed"], document["changes"][0]["proof"]) == (1, "same")
 
 
+def test_a_file_with_no_dag_does_not_lift_the_floor_above_the_pass(tmp_path):
+    files = [samples.timed("dags/a.py", 0.5, 0.021), samples.timed("dags/b.py", 0.005, 0.005, dags=())]
+    document = json.loads(written(tmp_path, samples.applied(tmp_path, samples.evidence(files)), "json"))
+    assert document["total"]["floor_s"] == pytest.approx(0.025)
+
+
 def test_json_of_a_measurement(tmp_path):
     files = json.loads(written(tmp_path, samples.measured(tmp_path), "json"))["files"]
     assert [[file[key] for key in ("seconds", "previous_s", "verdict")] for file in files] == [

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from dagfix.evidence.results import Conditions, Estimate, Evidence, FileEvidence, Measurement, Parse
+from dagfix.report.figures import floor_of_pass
 from dagfix.report.run import Run
 from dagfix.rewrite.outcome import Finding
 
@@ -21,7 +22,7 @@ def measurement_json(measurement: Measurement) -> str:
     total = {
         "files": timed,
         "seconds": measurement.total_seconds if timed else None,
-        "floor_s": measurement.floor.seconds * timed if measurement.floor and timed else None,
+        "floor_s": floor_of_pass(measurement) if timed else None,
         "cpu_hours_per_day": measurement.conditions.cpu_hours_per_day(measurement.total_cpu_seconds) if timed else None,
     }
     files = [
@@ -61,7 +62,7 @@ def _total(evidence: Evidence | None) -> Json:
     return {
         "before_s": total.before_seconds,
         "after_s": total.after_seconds,
-        "floor_s": total.floor_seconds,
+        "floor_s": floor_of_pass(evidence),
         "verdict": total.verdict,
         "files": total.files,
         "change": _estimate(total.change),

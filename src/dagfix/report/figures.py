@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dagfix.evidence.results import Conditions, Estimate, Evidence, FileEvidence, Parse
+from dagfix.evidence.results import Conditions, Estimate, Evidence, FileEvidence, Measurement, Parse
 
 
 def duration(seconds: float | None) -> str:
@@ -44,6 +44,18 @@ def by_gain(files: tuple[FileEvidence, ...]) -> list[FileEvidence]:
 def cpu_per_day(conditions: Conditions, *cpu_seconds: float) -> str:
     """Of one pass, or of the passes before and after."""
     return " → ".join(hours(conditions.cpu_hours_per_day(seconds)) for seconds in cpu_seconds)
+
+
+def floor_of_pass(result: Evidence | Measurement) -> float | None:
+    """Each timed file as an empty DAG. One with no DAG has nothing to serialise, so it may take less already."""
+    if isinstance(result, Evidence):
+        parses = [file.after for file in result.files if file.verdict != "unmeasured"]
+    else:
+        parses = [file.parse for file in result.files]
+    if result.floor is None or not parses:
+        return None
+    floor = result.floor.seconds
+    return sum(floor if parse.dags else min(floor, parse.warm.seconds) for parse in parses if parse and parse.warm)
 
 
 def why_untimed(evidence: Evidence) -> str:

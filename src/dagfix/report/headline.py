@@ -1,9 +1,19 @@
 """What a report opens with, in HTML and in Markdown alike."""
 
+from collections import Counter
 from dataclasses import dataclass
 
-from dagfix.evidence.results import Conditions
-from dagfix.report.figures import change_in_words, cpu_per_day, duration, interval, lookups, why_untimed
+from dagfix.evidence.results import Conditions, Measurement
+from dagfix.report.figures import (
+    change_in_words,
+    cpu_per_day,
+    duration,
+    floor_of_pass,
+    interval,
+    lookup_count,
+    lookups,
+    why_untimed,
+)
 from dagfix.report.run import Run
 from dagfix.report.text import counted
 
@@ -45,9 +55,7 @@ def figures(run: Run) -> list[Figure]:
     found = _timing(run)
     if run.evidence and run.evidence.total:
         timed = [file for file in run.files if file.verdict != "unmeasured"]
-        found.append(
-            Figure("Look-ups in a pass", lookups(timed) or "0", "Variables and Connections read while parsing")
-        )
+        found.append(_lookups(lookups(timed) or "0"))
     if not run.measurement:
         found.append(_proof(run))
     if run.slots_freed:
@@ -58,17 +66,37 @@ def figures(run: Run) -> list[Figure]:
 
 def _timing(run: Run) -> list[Figure]:
     if run.measurement and run.measurement.total_seconds:
-        return [_cpu(run.measurement.conditions, run.measurement.total_cpu_seconds)]
+        return _measured(run.measurement)
     if not run.evidence or not (total := run.evidence.total):
         return []
     if total.verdict == "same":
         return [_cpu(run.evidence.conditions, total.after_cpu_seconds)]
     change = change_in_words(total.before_seconds, total.after_seconds, total.verdict)
-    note = f"The floor, with every file an empty DAG, is {duration(total.floor_seconds)}"
+    note = f"The floor, with every file an empty DAG, is {duration(floor_of_pass(run.evidence))}"
     return [
         Figure("Parse time", change, note, "good" if total.verdict == "faster" else "bad"),
         _cpu(run.evidence.conditions, total.before_cpu_seconds, total.after_cpu_seconds),
     ]
+
+
+def _measured(measurement: Measurement) -> list[Figure]:
+    verdicts = Counter(file.verdict for file in measurement.files)
+    count = sum(lookup_count(file.parse) for file in measurement.files)
+    found = [
+        Figure("Floor", duration(floor_of_pass(measurement)), "With every file an empty DAG"),
+        _cpu(measurement.conditions, measurement.total_cpu_seconds),
+        _lookups(f"{count:,}"),
+    ]
+    if measurement.previous_run:
+        note = f"{verdicts['faster']:,} faster, {verdicts['same']:,} the same, {verdicts['new']:,} new"
+        found.append(
+            Figure("Since the last run", f"{verdicts['slower']:,} slower", note, "bad" * bool(verdicts["slower"]))
+        )
+    return found
+
+
+def _lookups(count: str) -> Figure:
+    return Figure("Look-ups in a pass", count, "Variables and Connections read while parsing")
 
 
 def _cpu(conditions: Conditions, *cpu_seconds: float) -> Figure:

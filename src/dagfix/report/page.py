@@ -10,7 +10,7 @@ from dagfix.evidence.results import Parse
 from dagfix.report import sections
 from dagfix.report.advice import advice
 from dagfix.report.diff import file_patch
-from dagfix.report.figures import by_gain, change_in_words, duration, interval, lookup_count, lookups
+from dagfix.report.figures import by_gain, change_in_words, duration, floor_of_pass, interval, lookup_count, lookups
 from dagfix.report.graph import draw
 from dagfix.report.headline import figures, headline
 from dagfix.report.run import Run
@@ -65,10 +65,9 @@ def as_html(run: Run) -> str:
 
 def _totals(run: Run) -> dict[str, float]:
     if run.evidence and (total := run.evidence.total):
-        return {"Before": total.before_seconds, "After": total.after_seconds, "Floor": total.floor_seconds}
+        return {"Before": total.before_seconds, "After": total.after_seconds, "Floor": floor_of_pass(run.evidence) or 0}
     if run.measurement and run.measurement.floor and run.measurement.total_seconds:
-        timed = sum(file.seconds is not None for file in run.measurement.files)
-        return {"Now": run.measurement.total_seconds, "Floor": run.measurement.floor.seconds * timed}
+        return {"Now": run.measurement.total_seconds, "Floor": floor_of_pass(run.measurement) or 0}
     return {}
 
 

@@ -14,6 +14,7 @@ from dagfix.report.figures import (
     change_in_words,
     cpu_per_day,
     duration,
+    floor_of_pass,
     interval,
     lookup_count,
     lookups,
@@ -78,7 +79,7 @@ def print_timing(console: Console, evidence: Evidence) -> None:
     table.add_section()
     label = f"One pass over {counted(total.files, 'file')}"
     _add_row(table, label, total.before_seconds, total.after_seconds, total.verdict, _lookups(timed), "bold")
-    table.add_row("Floor, if each were an empty DAG", "", duration(total.floor_seconds), style="dim")
+    table.add_row("Floor, if each were an empty DAG", "", duration(floor_of_pass(evidence)), style="dim")
     console.print(table)
     say(console)
     _print_verdict(console, total)
@@ -107,9 +108,7 @@ def print_measurement(console: Console, measurement: Measurement) -> None:
         table.add_row(counted(len(rest), "more file"), "", seconds, f"{slower:,} slower" if slower else "", style="dim")
     table.add_section()
     table.add_row(f"One pass over {counted(len(timed), 'file')}", "", duration(measurement.total_seconds), style="bold")
-    if measurement.floor:
-        floor = duration(measurement.floor.seconds * len(timed))
-        table.add_row("Floor, if each were empty", "", floor, style="dim")
+    table.add_row("Floor, if each were empty", "", duration(floor_of_pass(measurement)), style="dim")
     say(console)
     if timed:
         console.print(table)
