@@ -18,8 +18,6 @@ NOTICE = "<!-- Written by scripts/generate_docs.py from the codemod's docstring 
 
 def example_diff(codemod: str) -> str:
     case = ROOT / "tests" / "before_after" / codemod / "example"
-    if not (case / "after").is_dir():
-        sys.exit(f"{case.relative_to(ROOT)} needs a before/ and an after/ folder")
     patches = []
     for after in sorted((case / "after").rglob("*")):
         if after.is_file() and "__pycache__" not in after.parts:
@@ -54,6 +52,8 @@ def main() -> None:
             path.write_bytes(files[path].encode())
         else:
             path.unlink()
+    if missing := [path.stem for path, text in files.items() if not text]:
+        sys.exit(f"No tests/before_after/CODEMOD/example with an after/ folder for: {', '.join(missing)}")
 
 
 if __name__ == "__main__":

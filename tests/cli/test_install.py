@@ -45,7 +45,7 @@ def test_it_installs_and_runs_outside_the_checkout(origin, clone, root, tmp_path
         "Fixed 3 findings in 2 files" in run(dagfix, "apply", "dags", *QUICKLY, "--report", "r.html", cwd=root).stderr
     )
     assert "dags/report.py" in (root / "r.html").read_text()
-    assert "```diff" in run(dagfix, "explain", "imports", cwd=root).stdout
+    assert "```diff" in run(dagfix, "explain", "sensors", cwd=root).stdout
 
 
 def test_the_pre_commit_hooks(clone, root, tmp_path):

@@ -29,13 +29,15 @@ def fixed(**parts):
 
 
 def test_it_stays_short_and_leads_with_the_commonest_reason():
-    findings = [fixed(effect=f"effect {n}", renames=(Rename(f"d.s.t{n}", f"d.g.t{n}"),)) for n in range(1000)]
+    findings = [
+        fixed(effect=f"effect {n}", renames=(Rename(f"d.s{n // 10}.t{n}", f"d.s{n // 10}.t{n}"),)) for n in range(1000)
+    ]
     findings += [Finding("x", PATH, n, 1, "s", "left", "m", f"reason {min(n, 40)} " * 12) for n in range(1, 1001)]
     text = summary(findings, advice=[Advice("Try this.", tuple(map(str, range(100))))])
     assert len(text.splitlines()) < 60
     assert max(map(len, text.splitlines())) <= 80
     assert "Left: 1,000\n  961  x: reason 40" in text
-    assert "d.s.t0 -> d.g.t0" in text
+    assert "DAG d.s0 -> d\n    task t0 -> s0.t0, and likewise 9 more" in text
     assert "Try this." in text
 
 

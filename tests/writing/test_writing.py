@@ -5,6 +5,7 @@ import resource
 import signal
 import zipfile
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -119,9 +120,9 @@ def test_a_write_that_runs_out_of_room_is_rolled_back(root):
 def failing_from(step, fail):
     """From that step on, calls `fail` in place of each operation that makes a write last."""
     steps = count(1)
-    for name in ("fsync", "replace", "rename"):
-        real = getattr(os, name)
-        setattr(os, name, lambda *arguments, real=real: fail() if next(steps) >= step else real(*arguments))
+    for owner, name in ((os, "fsync"), (Path, "replace"), (Path, "rename")):
+        real = getattr(owner, name)
+        setattr(owner, name, lambda *arguments, real=real: fail() if next(steps) >= step else real(*arguments))
 
 
 def kill():

@@ -3,19 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from rich.console import Console
 
 from dagfix.project.layout import Layout
 from dagfix.project.source import Unreadable
 from dagfix.project.workspace import Workspace
-from dagfix.report.run import Run
+from dagfix.report.run import Move, Run
 from dagfix.report.text import counted, say, some
 from dagfix.rewrite.change import Advice, Change
 from dagfix.rewrite.outcome import Finding, Rewrite
 
+Item = TypeVar("Item")
 _SHOWN = 5
-_SHOWN_RENAMES = 8
 _SHOWN_UNREADABLE = 20
 
 
@@ -124,12 +125,7 @@ def _print_consequences(console: Console, workspace: Workspace, run: Run) -> Non
             say(console, title, "bold")
             _print_groups(console, layout, groups)
 
-    if renames := run.renames:
-        say(console)
-        say(console, "Task ids change, and their history stays under the old ids", "bold")
-        for old, new in renames[:_SHOWN_RENAMES]:
-            say(console, f"{old} -> {new}", lead="  ")
-        _more(console, len(renames) - _SHOWN_RENAMES, "; --report FILE lists them all")
+    _print_moves(console, run.moves)
 
     keys = {key for change in run.changes for key in change.templated_keys}
     if unchecked := sorted(keys - set(workspace.variables or ())):
@@ -137,6 +133,19 @@ def _print_consequences(console: Console, workspace: Workspace, run: Run) -> Non
         say(console, "Not checked: Jinja inside a Variable's value is no longer rendered", "bold yellow")
         say(console, f"Make sure that these hold none: {some(unchecked, 20)}.", lead="  ")
         say(console, "dagfix checks that itself when given an export with --variables FILE.", lead="  ")
+
+
+def _print_moves(console: Console, moves: Sequence[Move]) -> None:
+    """One task of each SubDAG shows how all of its ids change."""
+    by_subdag = list(_grouped(moves, lambda move: move.old_dag).values())
+    if by_subdag:
+        say(console)
+        say(console, "Task ids change, and their history stays under the old ids", "bold")
+    for first, *others in by_subdag[:_SHOWN]:
+        say(console, f"DAG {first.old_dag} -> {first.new_dag}", lead="  ")
+        likewise = f", and likewise {len(others):,} more" if others else ""
+        say(console, f"task {first.old_task} -> {first.new_task}{likewise}", lead="    ")
+    _more(console, len(by_subdag) - _SHOWN, "; --report FILE lists every id")
 
 
 def _print_groups(console: Console, layout: Layout, groups: dict[str, list[Finding]]) -> None:
@@ -168,11 +177,11 @@ def _more(console: Console, number: int, hint: str = "") -> None:
         say(console, f"... and {number:,} more{hint}", "dim", lead="  ")
 
 
-def _grouped(findings: Iterable[Finding], key: Callable[[Finding], str]) -> dict[str, list[Finding]]:
+def _grouped(items: Iterable[Item], key: Callable[[Item], str]) -> dict[str, list[Item]]:
     """The largest group first."""
     groups = defaultdict(list)
-    for finding in findings:
-        groups[key(finding)].append(finding)
+    for item in items:
+        groups[key(item)].append(item)
     return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
 
