@@ -7,7 +7,12 @@ from airflow.sensors.bash import BashSensor
 ARGS = {"execution_timeout": timedelta(minutes=30), "retries": 2}
 
 with DAG("bounds", start_date=datetime(2025, 3, 1), schedule="@weekly", default_args=ARGS):
-    BashSensor(task_id="three_tries", bash_command="true", mode="reschedule", timeout=90 * 60)
+    BashSensor(
+        task_id="three_tries",
+        bash_command="true",
+        mode="reschedule",
+        timeout=90 * 60,
+    )
     BashSensor(
         task_id="one_try",
         bash_command="true",
@@ -21,7 +26,12 @@ with DAG("bounds", start_date=datetime(2025, 3, 1), schedule="@weekly", default_
         execution_timeout=None,
         mode="reschedule",
     )
-    BashSensor(task_id="shorter_timeout", bash_command="true", timeout=600, mode="reschedule")
+    BashSensor(
+        task_id="shorter_timeout",
+        bash_command="true",
+        timeout=600,
+        mode="reschedule",
+    )
     BashSensor(task_id="longer_timeout", bash_command="true", timeout=7200)
     BashSensor(task_id="optional", bash_command="true", soft_fail=True)
     BashSensor(task_id="any_tries", bash_command="true", retries=int(os.getenv("TRIES", "1")))
