@@ -7,8 +7,8 @@ CODEMODS: tuple[Codemod, ...] = (
     Codemod(subdags.find),
     Codemod(sensors.find),
     Codemod(variables.find),
-    Codemod(toplevel.find),
-    Codemod(imports.find),
+    Codemod(toplevel.find, feeds_back=True),
+    Codemod(imports.find, feeds_back=True),
     Codemod(preload.find),
-    Codemod(ignore.find),
+    Codemod(ignore.find, feeds_back=True),
 )

@@ -33,9 +33,18 @@ from dagfix.analysis.constants import Constant, constant_holding, constant_named
 from dagfix.analysis.effects import Effects
 from dagfix.analysis.exposure import Obstacle
 from dagfix.analysis.heavy import heavy_library
+from dagfix.analysis.import_graph import imported_name
 from dagfix.analysis.module import Module
 from dagfix.analysis.project import Project
-from dagfix.analysis.tree import annotation_around, function_around, last_name, statement_of, symbol_of, text_of
+from dagfix.analysis.tree import (
+    annotation_around,
+    function_around,
+    keyword,
+    last_name,
+    statement_of,
+    symbol_of,
+    text_of,
+)
 from dagfix.analysis.values import follow
 from dagfix.rewrite.change import Change, Skip
 from dagfix.rewrite.codemod import Blocked, change_at, skip_at
@@ -43,6 +52,7 @@ from dagfix.rewrite.deferral.plan import plan
 from dagfix.rewrite.deferral.write import write
 from dagfix.rewrite.wording import dag_files
 
+_CHEAP = frozenset({"timedelta", "datetime", "getLogger", "format", "join", "getenv", "DAG", "dict", "Path"})
 _CLOCKS = frozenset({"now", "utcnow", "today", "yesterday", "days_ago"})
 
 
@@ -59,11 +69,15 @@ def _computed_constants(module: Module) -> list[Constant]:
     """At the top level, and in the body of a decorated function such as a `@dag`."""
     bodies = [module.scope, *(module.scopes[function] for function in module.functions if function.decorator_list)]
     constants = (constant_named(symbol) for scope in bodies for symbol in scope.symbols.values())
-    return [found for found in constants if found and not isinstance(found.value, ast.Constant) and not _is_task(found)]
+    return [found for found in constants if found and any(map(_may_be_slow, ast.walk(found.computation)))]
 
 
-def _is_task(constant: Constant) -> bool:
-    return any(given.arg in ("task_id", "dag_id") for given in getattr(constant.value, "keywords", ()))
+def _may_be_slow(node: ast.AST) -> bool:
+    """A quick sieve: a call of something other than a date or a string method, or a use of a heavy import."""
+    if isinstance(node, ast.Call):
+        return last_name(node.func) not in _CHEAP
+    binding = symbol.bindings[0] if isinstance(node, ast.Name) and (symbol := symbol_of(node)) else None
+    return isinstance(binding, ast.alias) and heavy_library(imported_name(binding)) is not None
 
 
 def _outcome(project: Project, constant: Constant) -> Iterator[Change | Skip]:
@@ -104,13 +118,14 @@ def _other_work(project: Project, module: Module) -> Iterator[Skip]:
     """Slow calls at the top level whose result is not one constant."""
     for call in module.fact(_top_level_calls):
         kind = project.fact(Effects).work_of(call) if project.phases.parsing(call) else None
-        if kind and kind != known_calls.OBJECT and not constant_holding(call):
+        if kind and kind != known_calls.OBJECT:
             obstacle = Obstacle.at(call, "it shapes the DAG, or is there for its effect", "do it in a task if you can")
             yield skip_at(call, text_of(call.func), f"{text_of(call.func)}() takes {kind} at parse time", obstacle)
 
 
 def _top_level_calls(module: Module) -> list[ast.Call]:
-    return [call for call in module.nodes(ast.Call) if not function_around(call) and last_name(call.func)]
+    calls = (call for call in module.nodes(ast.Call) if not function_around(call) and not keyword(call, "task_id"))
+    return [call for call in calls if last_name(call.func) not in (*_CHEAP, "") and not constant_holding(call)]
 
 
 def _clock_in_dag_arguments(project: Project, module: Module) -> Iterator[Skip]:

@@ -48,11 +48,13 @@ def test_a_named_folder_is_read_even_if_git_ignores_it(tmp_path):
     assert read(tmp_path)[1] == ["dags/sub/a.py"]
 
 
-def test_templates_are_read_if_they_hold_jinja(tmp_path):
+def test_templates_that_hold_jinja_are_read_for_a_subdag_migration(tmp_path):
     latin = "-- caf\xe9 {{ ds }}".encode("latin-1")
     lay_out(tmp_path, {"dags/a.sql": "{{ ds }}", "dags/plain.sql": "select 1", "dags/old.sql": latin})
+    assert read(tmp_path)[1] == []
+    lay_out(tmp_path, {"dags/a.py": "from airflow.operators.subdag import SubDagOperator"})
     workspace, found = read(tmp_path)
-    assert found == ["dags/a.sql", "dags/old.sql"]
+    assert found == ["dags/a.py", "dags/a.sql", "dags/old.sql"]
     assert workspace.sources[tmp_path / "dags/old.sql"].encode() == latin
 
 

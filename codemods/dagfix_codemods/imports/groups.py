@@ -2,10 +2,10 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 
-from dagfix.analysis.heavy import heavy_library, is_heavy_provider, is_provider
+from dagfix.analysis.heavy import HEAVY_PACKAGES, heavy_library, is_heavy_provider, is_provider
 from dagfix.analysis.import_graph import imported_module, imported_name, pre_imported
 from dagfix.analysis.module import Module
 from dagfix.analysis.project import Project
@@ -34,6 +34,25 @@ def top_level_aliases(module: Module) -> list[ast.alias]:
     return [alias for statement in running for alias in statement.names]
 
 
+def maybe_heavy(project: Project, module: Module) -> set[ast.alias]:
+    """A quick sieve by the first part of the name; `library_of` decides."""
+    tops = project.fact(_heavy_tops)
+    return {alias for top, aliases in module.fact(_by_top_name).items() if top in tops for alias in aliases}
+
+
+def _heavy_tops(project: Project) -> frozenset[str]:
+    return frozenset(name.partition(".")[0] for name in (*HEAVY_PACKAGES, *project.fact(_extra_heavy), "airflow"))
+
+
+def _by_top_name(module: Module) -> dict[str, list[ast.alias]]:
+    found = defaultdict(list)
+    for alias in module.nodes(ast.alias):
+        top = (dotted := imported_module(alias)).partition(".")[0]
+        if top != "airflow" or is_provider(dotted):
+            found[top].append(alias)
+    return found
+
+
 def library_of(project: Project, alias: ast.alias) -> str | None:
     """The heavy library or provider module that an import loads, unless the DAG processor has it already."""
     dotted = imported_module(alias)
@@ -55,10 +74,14 @@ def _pre_imported(project: Project) -> frozenset[str]:
     return frozenset().union(*(project.modules[path].fact(pre_imported) for path in files))
 
 
-def grouped(module: Module, library: Callable[[ast.alias], str | None]) -> list[Group]:
+def grouped(
+    module: Module, candidates: Container[ast.alias], library: Callable[[ast.alias], str | None]
+) -> list[Group]:
     """`import google.auth` and `import google.cloud.storage` bind one name, so they are one group."""
     aliases = module.fact(top_level_aliases)
-    libraries = {alias: name for alias in aliases if (name := library(alias))}
+    libraries = {alias: name for alias in aliases if alias in candidates and (name := library(alias))}
+    if not libraries:
+        return []
     by_library = defaultdict(list)
     for alias, name in libraries.items():
         by_library[name].append(alias)

@@ -12,12 +12,11 @@ from dagfix.analysis.import_graph import imported_module
 from dagfix.analysis.locator import Local
 from dagfix.analysis.module import Module
 from dagfix.analysis.project import Project
-from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import module_of, scope_of, statement_of
+from dagfix.analysis.tree import module_of, statement_of
 from dagfix.rewrite.change import Advice, Change, Skip
 from dagfix.rewrite.codemod import Blocked, skip_at
 from dagfix.rewrite.wording import dag_files, excerpt
-from dagfix_codemods.imports.groups import Group, grouped, library_of, top_level_aliases
+from dagfix_codemods.imports.groups import Group, grouped, library_of, maybe_heavy, top_level_aliases
 from dagfix_codemods.imports.move import move
 from dagfix_codemods.imports.submodules import borrower
 
@@ -47,7 +46,7 @@ class Routes:
     def _decide(self, module: Module) -> None:
         if module not in self._outcomes:
             found = self._outcomes[module] = []  # stored first: modules may import each other
-            for group in grouped(module, partial(library_of, self._project)):
+            for group in grouped(module, maybe_heavy(self._project, module), partial(library_of, self._project)):
                 outcome = self._library(group)
                 is_preloaded = self._project.pre_imports and all(map(is_provider, group.libraries))
                 if isinstance(outcome, Change) or not is_preloaded:
@@ -58,7 +57,8 @@ class Routes:
 
     def _decide_own_modules(self, module: Module) -> None:
         """Such an import moves only if that takes a library out of the file's load."""
-        planned = {group: self._own_module(group) for group in grouped(module, self._heavy_module)}
+        groups = grouped(module, self._project.imports.of(module), self._heavy_module)
+        planned = {group: self._own_module(group) for group in groups}
         weights = {group: frozenset().union(*map(self._weight, group.aliases)) for group in planned}
         fixed = frozenset(self._staying[module]).union(*(weights[group] for group in planned if not planned[group]))
         changes = {group: change for group, change in planned.items() if change and weights[group] - fixed}
@@ -66,10 +66,12 @@ class Routes:
         self._own_moves[module] = [(change, weights[group]) for group, change in changes.items()]
 
     def _weight(self, alias: ast.alias) -> frozenset[str]:
-        modules = _foreign_modules(self._project, alias)
+        modules = self._project.imports.run_by_name(alias)
         for module in modules:
             self._decide(module)
-        return frozenset().union(*(self._weights[module] for module in modules))
+        if not any(self._weights[module] for module in modules):
+            return frozenset()
+        return frozenset().union(*(self._weights[module] for module in _foreign_modules(self._project, alias)))
 
     def _library(self, group: Group) -> Change | Skip:
         try:
@@ -118,7 +120,7 @@ class Routes:
         for module in self._project.loaded_modules:
             for library in self._staying[module]:
                 routes[library][module] = phases.running(module.scope)
-            for alias in module.fact(_aliases_in_functions):
+            for alias in maybe_heavy(self._project, module).difference(module.fact(top_level_aliases)):
                 if (files := phases.parsing(alias)) and (name := library_of(self._project, alias)):
                     routes[name][module] = routes[name].get(module, 0) | files
         totals = {library: _union(by_module).bit_count() for library, by_module in routes.items()}
@@ -146,10 +148,6 @@ def _foreign_modules(project: Project, alias: ast.alias) -> list[Module]:
         for module in project.imports.run_by_name(alias)
         if module.path.name != "__init__.py" or not importer.is_relative_to(module.path.parent)
     ]
-
-
-def _aliases_in_functions(module: Module) -> list[ast.alias]:
-    return [alias for alias in module.nodes(ast.alias) if isinstance(scope_of(alias).unit.node, Function)]
 
 
 def _union(by_module: dict[Module, int]) -> int:

@@ -42,6 +42,8 @@ def constant_named(symbol: Symbol | None) -> Constant | None:
         return None
     if not isinstance(symbol.scope.node, ast.Module | Function) or symbol.name.startswith("__"):
         return None
+    if any(given.arg in ("task_id", "dag_id") for given in getattr(assignment.value, "keywords", ())):
+        return None
     if not all(isinstance(block, ast.With) for block in blocks_around(assignment)):
         return None
     outer = parent(assignment)
@@ -72,7 +74,14 @@ def survey_of(project: Project, constant: Constant) -> Survey:
 
 def obstacle_to_delay(project: Project, constant: Constant) -> Obstacle | None:
     """Why computing it on first use might give another value, or change what other code sees."""
-    return next(_obstacles(project, constant), None)
+    known = project.fact(_known_obstacles)
+    if constant not in known:
+        known[constant] = next(_obstacles(project, constant), None)
+    return known[constant]
+
+
+def _known_obstacles(project: Project) -> dict[Constant, Obstacle | None]:
+    return {}
 
 
 def _obstacles(project: Project, constant: Constant) -> Iterator[Obstacle]:

@@ -1,7 +1,8 @@
 """Which of the project's modules an import statement runs."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Mapping
+from pathlib import Path
 
 from dagfix.analysis.locator import Local, module_name
 from dagfix.analysis.module import Module
@@ -12,24 +13,30 @@ ImportStatement = ast.Import | ast.ImportFrom
 
 
 class ImportGraph:
-    def __init__(self, names: Names) -> None:
+    def __init__(self, modules: Mapping[Path, Module], names: Names) -> None:
+        self._modules = modules
+        self._run: dict[Module, dict[ast.alias, list[Module]]] = {}
         self.names = names
 
     def run_by(self, statement: ImportStatement) -> list[Module]:
         """Directly: the modules that it names, and the packages above them."""
-        return list(dict.fromkeys(module for alias in statement.names for module in self.run_by_name(alias)))
+        run = self.of(module_of(statement))
+        return list(dict.fromkeys(module for alias in statement.names for module in run.get(alias, ())))
 
     def run_by_name(self, alias: ast.alias) -> list[Module]:
-        found = map(self.names.module, self.locals_of(alias))
-        return [module for module in found if module and module is not module_of(alias)]
+        return self.of(module_of(alias)).get(alias, [])
 
-    def locals_of(self, alias: ast.alias) -> Iterator[Local]:
-        locator = self.names.locator
-        for local in self.names.located(alias):
-            yield from locator.packages_above(local)
-            yield local
-            if isinstance(parent(alias), ast.ImportFrom) and (child := locator.child(local, alias.name)):
-                yield child
+    def of(self, module: Module) -> dict[ast.alias, list[Module]]:
+        """The same for each alias of the file that runs any."""
+        if module not in self._run:
+            self._run[module] = {
+                alias: [found for path in paths if (found := self._modules.get(path))]
+                for alias, paths in module.fact(self.names.locator.files_run).items()
+            }
+        return self._run[module]
+
+    def locals_of(self, alias: ast.alias) -> list[Local]:
+        return self.names.locator.run_by(alias, self.names.located(alias))
 
 
 def imported_name(alias: ast.alias) -> str:

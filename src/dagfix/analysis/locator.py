@@ -10,6 +10,7 @@ from pathlib import Path
 
 from dagfix.analysis.heavy import HEAVY_PACKAGES
 from dagfix.analysis.module import Module
+from dagfix.analysis.tree import parent, symbol_of
 from dagfix.project.layout import Layout
 
 # Airflow appends the project's folders to sys.path, so a package that is installed wins over a folder of its name.
@@ -56,6 +57,33 @@ class Locator:
         if key not in self._found:
             self._found[key] = self._relative(*key[:2]) if dotted.startswith(".") else self._absolute(*key)
         return tuple(local for local in self._found[key] if local.file != importer or dotted.startswith("."))
+
+    def imports_of(self, module: Module) -> dict[ast.alias, tuple[Local, ...]]:
+        """The module after `import` or `from`, for each alias where that is the project's."""
+        found = {}
+        for statement in module.import_statements:
+            if isinstance(statement, ast.ImportFrom):
+                wanted = frozenset(alias.name for alias in statement.names)
+                found.update(dict.fromkeys(statement.names, self.find(module.path, module_name(statement), wanted)))
+            else:
+                found.update(
+                    {alias: self.find(module.path, alias.name, _names_taken(alias)) for alias in statement.names}
+                )
+        return {alias: located for alias, located in found.items() if located}
+
+    def files_run(self, module: Module) -> dict[ast.alias, list[Path]]:
+        """What each such alias runs directly: the module that it names, and the packages above that."""
+        found = {}
+        for alias, located in module.fact(self.imports_of).items():
+            run = self.run_by(alias, located)
+            found[alias] = [local.file for local in run if local.file and local.file != module.path]
+        return found
+
+    def run_by(self, alias: ast.alias, located: tuple[Local, ...]) -> list[Local]:
+        run = [package for local in located for package in (*self.packages_above(local), local)]
+        if isinstance(parent(alias), ast.ImportFrom):
+            run += filter(None, (self.child(local, alias.name) for local in located))
+        return run
 
     def is_local(self, importer: Path, dotted: str) -> bool:
         top = dotted.partition(".")[0]
@@ -110,6 +138,15 @@ _ANYTHING = frozenset("*")
 
 def _defined_names(module: Module) -> frozenset[str]:
     return frozenset(module.scope.symbols) | (_ANYTHING if module.star_imports else frozenset())
+
+
+def _names_taken(alias: ast.alias) -> frozenset[str]:
+    """What `import a` goes on to read as `a.name`. A dotted import is evidence enough by itself."""
+    if "." in alias.name:
+        return _ANYTHING
+    symbol = symbol_of(alias)
+    outer = map(parent, symbol.uses if symbol else ())
+    return frozenset(node.attr for node in outer if isinstance(node, ast.Attribute))
 
 
 def module_name(statement: ast.ImportFrom) -> str:

@@ -28,7 +28,9 @@ class Names:
         Of a name that `try` and `except` import from two places, the first.
         """
         origins = self.origins(node)
-        return origins[0] if origins and isinstance(origins[0], str) and _all_external(origins) else None
+        if not origins or not isinstance(origins[0], str):
+            return None
+        return origins[0] if len(origins) == 1 or all(isinstance(origin, str) for origin in origins) else None
 
     def definition(self, node: ast.AST) -> Symbol | None:
         """The project's own function, class, variable or parameter that a name or `module.name` surely is."""
@@ -37,19 +39,23 @@ class Names:
 
     def origins(self, node: ast.AST) -> tuple[Origin, ...]:
         """All that a name, a dotted name or an import's alias may be."""
+        if isinstance(node, ast.Name):
+            if symbol := symbol_of(node) or self.from_star(module_of(node), node.id):
+                return self._symbol_origins.get(symbol) or self._follow(symbol)
+            return (node.id,) if hasattr(builtins, node.id) else ()
         if isinstance(node, ast.Attribute):
-            members = (found for owner in self.origins(node.value) for found in self._attribute(owner, node.attr))
-            return tuple(dict.fromkeys(members))
+            found: tuple[Origin, ...] = ()
+            for owner in self.origins(node.value):
+                found += self._attribute(owner, node.attr)
+            return found if len(found) < 2 else tuple(dict.fromkeys(found))
         if isinstance(node, ast.alias):
             return tuple(origin for source in self._imported(node) for origin in self._follow(source))
-        if not isinstance(node, ast.Name):
-            return ()
-        if symbol := symbol_of(node) or self.from_star(module_of(node), node.id):
-            return self._follow(symbol)
-        return (node.id,) if hasattr(builtins, node.id) else ()
+        return ()
 
     def references(self, symbol: Symbol) -> list[ast.expr]:
         """Every read in the project: `name` or `module.name`, through any chain of imports."""
+        if symbol not in self._takers:
+            return list(symbol.uses)
         found: list[ast.expr] = []
         for alias_or_self in self.aliases(symbol):
             found += alias_or_self.uses
@@ -58,10 +64,11 @@ class Names:
 
     def aliases(self, symbol: Symbol) -> list[Symbol]:
         """The symbol itself, and each that an import binds to it."""
-        found = [symbol]
+        found, seen = [symbol], {symbol}
         for known in found:
             for taker in self.takers(known):
-                if isinstance(taker, ast.alias) and (bound := symbol_of(taker)) and bound not in found:
+                if isinstance(taker, ast.alias) and (bound := symbol_of(taker)) and bound not in seen:
+                    seen.add(bound)
                     found.append(bound)
         return found
 
@@ -74,11 +81,7 @@ class Names:
 
     def located(self, alias: ast.alias) -> tuple[Local, ...]:
         """The module after `import` or `from`, if it is the project's."""
-        statement = parent(alias)
-        path = module_of(alias).path
-        if isinstance(statement, ast.ImportFrom):
-            return self.locator.find(path, module_name(statement), frozenset(name.name for name in statement.names))
-        return self.locator.find(path, alias.name, _names_taken(alias))
+        return module_of(alias).fact(self.locator.imports_of).get(alias, ())
 
     def module(self, local: Local) -> Module | None:
         return self._modules.get(local.file) if local.file else None
@@ -143,8 +146,8 @@ class Names:
 
     def _taken_by(self, module: Module) -> Iterator[tuple[Symbol | Local, ast.AST]]:
         bound: dict[Symbol, None] = {}
-        for alias in module.nodes(ast.alias):
-            if self.located(alias) and (symbol := symbol_of(alias)):
+        for alias in module.fact(self.locator.imports_of):
+            if symbol := symbol_of(alias):
                 bound[symbol] = None
                 yield from ((source, alias) for source in self._imported(alias) if isinstance(source, Symbol))
         for symbol in bound:
@@ -166,19 +169,6 @@ class Names:
                 if isinstance(member, Symbol):
                     yield member, outer
                 pending += [(origin, outer) for origin in self._follow(member) if isinstance(origin, Local)]
-
-
-def _all_external(origins: tuple[Origin, ...]) -> bool:
-    return all(isinstance(origin, str) for origin in origins)
-
-
-def _names_taken(alias: ast.alias) -> frozenset[str]:
-    """What `import a` goes on to read as `a.name`. A dotted import is evidence enough by itself."""
-    if "." in alias.name:
-        return frozenset("*")
-    symbol = symbol_of(alias)
-    outer = map(parent, symbol.uses if symbol else ())
-    return frozenset(node.attr for node in outer if isinstance(node, ast.Attribute))
 
 
 def listed_in_all(module: Module) -> frozenset[str]:

@@ -112,9 +112,9 @@ class Phases:
         return not self._names.definition(callee) and not last_name(callee).lower().endswith(("dag_id", "dag_run"))
 
     def _connect(self, module: Module, methods: set[str]) -> None:
-        for statement in module.import_statements:
-            if not guard_around(statement):
-                self._edges[scope_of(statement).unit].update(found.scope for found in self._imports.run_by(statement))
+        for alias, imported in self._imports.of(module).items():
+            if not guard_around(alias):
+                self._edges[scope_of(alias).unit].update(found.scope for found in imported)
         for function in module.functions:
             self._connect_function(function)
         for node in module.nodes(ast.Lambda):

@@ -65,7 +65,7 @@ class Project:
 
     @cached_property
     def imports(self) -> ImportGraph:
-        return ImportGraph(self.names)
+        return ImportGraph(self.modules, self.names)
 
     @cached_property
     def classes(self) -> Classes:

@@ -7,7 +7,7 @@ from typing import Literal
 from dagfix.analysis.airflow_api import airflow_name
 from dagfix.analysis.module import Module
 from dagfix.analysis.names import Names
-from dagfix.analysis.tree import argument, last_name
+from dagfix.analysis.tree import argument, call_of, last_name, symbol_of
 from dagfix.analysis.values import constant
 
 _WRITERS = ("set", "update", "delete", "setdefault")
@@ -31,7 +31,19 @@ class Read:
 def possible_reads(module: Module) -> list[ast.Call]:
     """A quick sieve by the method's name; `read_of` decides."""
     names = ("get", "get_connection", "get_connection_from_secrets")
-    return [call for call in module.nodes(ast.Call) if isinstance(call.func, ast.Attribute) and call.func.attr in names]
+    callees = (call.func for call in module.nodes(ast.Call) if isinstance(call.func, ast.Attribute))
+    return [
+        call for callee in callees if callee.attr in names and _starts_at_import(callee) and (call := call_of(callee))
+    ]
+
+
+def _starts_at_import(node: ast.expr) -> bool:
+    while isinstance(node, ast.Attribute):
+        node = node.value
+    symbol = symbol_of(node)
+    return isinstance(node, ast.Name) and (
+        symbol is None or any(isinstance(found, ast.alias) for found in symbol.bindings)
+    )
 
 
 def read_of(names: Names, call: ast.Call) -> Read | None:

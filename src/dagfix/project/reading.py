@@ -33,19 +33,23 @@ def small_file(path: Path) -> bytes:
 def read_sources(paths: Iterable[Path]) -> tuple[dict[Path, Source], list[Unreadable]]:
     sources: dict[Path, Source] = {}
     unreadable: list[Unreadable] = []
+    templates = []
     for path in paths:
         if path.name.endswith(_TEMPLATE_SUFFIXES):
-            data = small_file(path)
-            if b"{{" in data or b"{%" in data:
-                # Latin-1 keeps every byte of a template that is not UTF-8.
-                read = _decode(path, data)
-                sources[path] = read if isinstance(read, Source) else Source.from_bytes(path, data, "latin-1")
+            templates.append(path)
         elif may_be_source(path.name):
             read = _read(path)
             if isinstance(read, Source):
                 sources[path] = read
             else:
                 unreadable.append(read)
+    # Only the migration of a SubDAG edits templates, and some projects hold thousands.
+    for path in templates if any("SubDag" in source.text for source in sources.values()) else ():
+        data = small_file(path)
+        if b"{{" in data or b"{%" in data:
+            # Latin-1 keeps every byte of a template that is not UTF-8.
+            read = _decode(path, data)
+            sources[path] = read if isinstance(read, Source) else Source.from_bytes(path, data, "latin-1")
     return sources, unreadable
 
 

@@ -15,7 +15,7 @@ class Workspace:
     layout: Layout
     settings: Settings
     sources: Mapping[Path, Source]
-    """Every Python file, every `.airflowignore`, and the template files that hold Jinja."""
+    """Every Python file, every `.airflowignore`, and, if there are SubDAGs, the template files that hold Jinja."""
     unreadable: tuple[Unreadable, ...] = ()
     """Files that could not be opened or decoded. `Project.unreadable` adds those that do not parse."""
     parsed_by_airflow: frozenset[Path] = frozenset()

@@ -18,6 +18,8 @@ class Codemod:
     """Its name and its manual page are the name and docstring of the module or package that defines `find`."""
 
     find: Callable[[Project], Iterable[Change | Skip | Advice]]
+    feeds_back: bool = False
+    """Its changes can free more for the codemods just before it, so they repeat together."""
 
     @property
     def name(self) -> str:

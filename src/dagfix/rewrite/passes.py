@@ -12,7 +12,7 @@ from dagfix.rewrite.change import Advice, Change, Freed, Skip
 from dagfix.rewrite.codemod import Codemod
 from dagfix.rewrite.findings import Findings
 from dagfix.rewrite.outcome import Answer, Approve, ChangeId, Proposal, Rewrite
-from dagfix.rewrite.render import InvalidCode, Renderer
+from dagfix.rewrite.render import InvalidCode, Renderer, source_of
 from dagfix.rewrite.splice import Claims
 from dagfix.rewrite.suppression import is_suppressed, suppressing_edit
 
@@ -21,17 +21,27 @@ _MAX_ROUNDS = 200
 
 
 def run(project: Project, codemods: Sequence[Codemod], approve: Approve) -> Rewrite:
-    """A codemod's work can free more for an earlier one, so after it the order starts again."""
     passes = _Passes(project, approve)
-    position = 0
-    while position < len(codemods):
-        start = passes.project
-        while passes.round(codemods[position]):
-            pass
-        position = position + 1 if passes.project is start or position == 0 else 0
+    for stage in _stages(codemods):
+        finished_on: dict[Codemod, Project] = {}
+        while pending := [codemod for codemod in stage if finished_on.get(codemod) is not passes.project]:
+            for codemod in pending:
+                while passes.round(codemod):
+                    pass
+                finished_on[codemod] = passes.project
     sources = passes.project.sources
     changed = {path: new for path, new in sources.items() if new != project.sources.get(path)}
     return Rewrite(changed, passes.findings.all(), passes.findings.advice(), passes.answers)
+
+
+def _stages(codemods: Sequence[Codemod]) -> list[list[Codemod]]:
+    stages: list[list[Codemod]] = []
+    for codemod in codemods:
+        if stages and codemod.feeds_back:
+            stages[-1].append(codemod)
+        else:
+            stages.append([codemod])
+    return stages
 
 
 class _Passes:
@@ -48,6 +58,8 @@ class _Passes:
         """Offers every change that does not overlap one accepted before it. True if the project changed."""
         self.findings.start_round(codemod.name, self.project)
         changes = list(self._allowed(codemod.name, codemod.find(self.project)))
+        if not changes:
+            return False
         renderer = Renderer.of(self.project)
         known = self._asked[codemod.name] + sum(_id(codemod.name, change) not in self.answers for change in changes)
         claims: defaultdict[Path, Claims] = defaultdict(Claims)
@@ -90,8 +102,9 @@ class _Passes:
         for change, answer in accepted:
             if answer is Answer.ACCEPT:
                 self.findings.applied(change, partial(renderer.preview, (), change, {}))
-        before, self.project = self.project, self.project.with_files(files.values())
-        return any(self.project.sources[path] != before.sources.get(path) for path in files)
+        changed = [file for path, file in files.items() if source_of(file) != self.project.sources.get(path)]
+        self.project = self.project.with_files(changed) if changed else self.project
+        return bool(changed)
 
     def _allowed(self, codemod: str, found: Iterable[Change | Skip | Advice]) -> Iterable[Change]:
         """Records all else, and leaves a change that would edit what it may not."""

@@ -65,8 +65,13 @@ class _Planner:
         self._followers: dict[ast.expr, Constant] = {}
 
     def plan(self, root: Constant) -> Plan:
+        loading = self._phases.parsing(root.statement)
+        for reference in self._references(root):
+            # The commonest answer, and far quicker than the whole search.
+            if not loading & ~self._phases.parsing(reference) and not constant_holding(reference):
+                raise Blocked.at(reference, NEEDED_AT_PARSE_TIME)
         self._check(root)
-        spared = self._phases.parsing(root.statement) & ~self._needed_by(root)
+        spared = loading & ~self._needed_by(root)
         if not spared:
             raise Blocked.at(self._parse_time_use(root), NEEDED_AT_PARSE_TIME)
         chosen = self._worth_deferring(root, spared)
