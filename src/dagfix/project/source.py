@@ -1,11 +1,12 @@
 """A file's bytes as text, and back again in the form in which it was saved."""
 
-import difflib
 import io
 import re
 import tokenize
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+from dagfix.project.matching import LineMatcher
 
 _LINE_END = re.compile(r"\r\n?|\n")
 
@@ -43,7 +44,7 @@ class Source:
         lines = self.text.split("\n")
         ends = [max(("\n", "\r\n", "\r"), key=saved_ends.count)] * (len(lines) - 1)
         if len(set(saved_ends)) > 1:
-            matcher = difflib.SequenceMatcher(None, _LINE_END.split(saved)[:-1], lines[:-1], autojunk=False)
+            matcher = LineMatcher(_LINE_END.split(saved)[:-1], lines[:-1])
             for old, new, size in matcher.get_matching_blocks():
                 ends[new : new + size] = saved_ends[old : old + size]
         return "".join(line + end for line, end in zip(lines, [*ends, ""], strict=True)).encode(self.encoding)

@@ -1,21 +1,22 @@
 """Changes as a patch that `git apply` takes, and as a coloured diff."""
 
-import difflib
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
 from dagfix.project.layout import Layout
+from dagfix.project.matching import LineMatcher
 from dagfix.project.source import Source
 from dagfix.report.text import visible
 from dagfix.rewrite.writing import encoded
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_NO_NEWLINE = "\n\\ No newline at end of file\n"
 _NEEDS_QUOTING = re.compile(rb'["\\\x00-\x1f]')
 
 
@@ -30,9 +31,23 @@ def patch(layout: Layout, changed: Mapping[Path, Source]) -> bytes:
 
 def file_patch(name: str, before: bytes | None, after: bytes) -> bytes:
     old_name = b"/dev/null" if before is None else _header_name(f"a/{name}")
-    old, new = io.BytesIO(before or b"").readlines(), io.BytesIO(after).readlines()
-    lines = difflib.diff_bytes(difflib.unified_diff, old, new, old_name, _header_name(f"b/{name}"))
-    return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
+    # Latin-1 carries any bytes through unchanged.
+    old, new = ([line.decode("latin-1") for line in io.BytesIO(data)] for data in (before or b"", after))
+    body = "".join(line if line.endswith("\n") else line + _NO_NEWLINE for line in hunks(old, new, "\n"))
+    return b"--- %s\n+++ %s\n%s" % (old_name, _header_name(f"b/{name}"), body.encode("latin-1")) if body else b""
+
+
+def hunks(old: Sequence[str], new: Sequence[str], line_end: str = "") -> Iterator[str]:
+    """The lines of a unified diff, without the file names."""
+
+    def span(start: int, end: int) -> str:
+        return f"{start + (end > start)},{end - start}"
+
+    for group in LineMatcher(old, new).get_grouped_opcodes():
+        yield f"@@ -{span(group[0][1], group[-1][2])} +{span(group[0][3], group[-1][4])} @@{line_end}"
+        for kind, old_start, old_end, new_start, new_end in group:
+            yield from ((" " if kind == "equal" else "-") + line for line in old[old_start:old_end])
+            yield from ("+" + line for line in new[new_start:new_end] if kind != "equal")
 
 
 def _header_name(name: str) -> bytes:
@@ -51,7 +66,7 @@ def since_saved(changed: Mapping[Path, Source]) -> Iterator[tuple[Source, Source
 def print_diff(console: Console, layout: Layout, versions: Iterable[tuple[Source, Source]]) -> None:
     for before, after in versions:
         old, new = (source.text.removesuffix("\n").split("\n") if source.text else [] for source in (before, after))
-        lines = list(difflib.unified_diff(old, new, lineterm=""))[2:]
+        lines = list(hunks(old, new))
         if lines:
             title = visible(layout.relative(after.path)) + ("" if old else " (new file)")
             styled = (Text(visible(line.expandtabs(4)), _STYLES.get(line[0], "")) for line in lines)
