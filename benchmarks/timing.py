@@ -6,9 +6,9 @@ It writes DAG files in the usual shapes, and checks four targets. Exit status 1 
 """
 
 import argparse
+import os
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from dagfix.analysis.project import Project
 from dagfix.evidence.airflows import Airflow, find_airflow
 from dagfix.evidence.install import install
 from dagfix.evidence.options import SILENT, EvidenceOptions
+from dagfix.evidence.results import FileEvidence
 from dagfix.evidence.sandbox import open_sandbox
 from dagfix.project.loading import load_workspace
 from dagfix.workflows.compare import compare
@@ -59,28 +60,34 @@ def project(root: Path, airflow: Airflow, files: int, text: Callable[[int], str]
     return Project(load_workspace([root / "dags"], target_version=airflow.release))
 
 
-def plain_seconds(before: Project, after: Project, airflow: Airflow) -> float:
+def spent_on(work: Callable[[], object]) -> tuple[float, float]:
+    """Wall seconds, and CPU seconds of all processes, which other load on the machine disturbs less."""
+    started = os.times()
+    work()
+    ended = os.times()
+    return ended.elapsed - started.elapsed, sum(ended[:4]) - sum(started[:4])
+
+
+def parse_plainly(before: Project, after: Project, airflow: Airflow) -> None:
     """Starts Airflow, and parses each file once on each side."""
-    started = time.monotonic()
     with open_sandbox(before, after, airflow, EvidenceOptions(), SILENT) as sandbox:
         for side in ("before", "after"):
             if not all(sandbox.sample(side, path) for path in sandbox.files(side)):
                 sys.exit("The benchmark's DAG files need pandas and boto3.")
-    return time.monotonic() - started
 
 
 def cost(folder: Path, airflow: Airflow, files: int) -> tuple[str, bool]:
     before = project(folder / "before", airflow, files, dag_text)
     after = project(folder / "after", airflow, files, lambda number: dag_text(number, rewritten=True))
-    plain = plain_seconds(before, after, airflow)
-    started = time.monotonic()
-    evidence = compare(before, after, airflow, EvidenceOptions())
-    spent = time.monotonic() - started
-    plain = (plain + plain_seconds(before, after, airflow)) / 2
-    proved = sum(file.proof == "same" for file in evidence.files)
-    faster = sum(file.verdict == "faster" for file in evidence.files)
-    text = f"{spent:.0f} s / {plain:.0f} s = {spent / plain:.1f} times one plain parse of each side (target: under 8)"
-    return f"{text}; {proved} of {files} proved, {faster} faster", spent < 8 * plain and proved == files
+    found: list[FileEvidence] = []
+    first = spent_on(lambda: parse_plainly(before, after, airflow))
+    full = spent_on(lambda: found.extend(compare(before, after, airflow, EvidenceOptions()).files))
+    last = spent_on(lambda: parse_plainly(before, after, airflow))
+    wall, cpu = (2 * spent / (one + other) for spent, one, other in zip(full, first, last, strict=True))
+    proved = sum(file.proof == "same" for file in found)
+    faster = sum(file.verdict == "faster" for file in found)
+    text = f"{wall:.1f} times one plain parse of each side, {cpu:.1f} in CPU time (target: under 8)"
+    return f"{text}; {proved} of {files} proved, {faster} faster, in {full[0]:.0f} s", wall < 8 and proved == files
 
 
 def false_alarms_between_runs(folder: Path, airflow: Airflow, files: int) -> tuple[str, bool]:

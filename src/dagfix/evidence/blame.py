@@ -60,17 +60,14 @@ class Trial:
         return self._prover.judge(path, [finding.change for finding in findings if finding.change])
 
     def _bearing_on(self, files: set[str], rewrite: Rewrite) -> list[Finding]:
-        relative = self._project.layout.relative
-        return [
-            f for f in rewrite.applied if f.change and not files.isdisjoint(map(relative, {f.path, *f.change.paths}))
-        ]
+        paths = {self._project.layout.root / file for file in files}
+        return [f for f in rewrite.applied if f.change and (f.path in paths or not paths.isdisjoint(f.change.paths))]
 
     def _reject_the_cause(self, path: str, judgement: Judgement) -> None:
         self._progress.stage(f"Finding the change that alters {path}")
         near = self._bearing_on({path, *judgement.files}, self.rewrite)
-        found = self._first_to_break(path, near, judgement) or self._first_to_break(
-            path, self.rewrite.applied, judgement
-        )
+        found = self._first_to_break(path, near, judgement)
+        found = found or self._first_to_break(path, self.rewrite.applied, judgement)
         if found:
             finding, judgement = found
             self.rejected.append(Rejection(finding, path, tuple(judgement.comparison.unintended)))

@@ -14,7 +14,7 @@ from dagfix.rewrite.change import Change
 
 _ONLY_OF_SENSORS = ("mode", "timeout")
 # A group has none of these, so a migration moves them to the parent. What they do shows in the rendered fields.
-_LENT_TO_THE_PARENT = ("user_defined_macros", "user_defined_filters", "template_searchpath")
+_LENT_TO_THE_PARENT = ("user_defined_macros", "user_defined_filters", "template_searchpath", "edge_info")
 _DOES_NOTHING = ("EmptyOperator", "DummyOperator")
 _TASK_REFERENCE = re.compile(r"<task ([^<>]*)>")
 _SHOWN_LENGTH = 70

@@ -85,7 +85,8 @@ class Sandbox:
 
     def files(self, side: Side) -> list[str]:
         """What this Airflow parses: its own answer, after safe mode and `.airflowignore`."""
-        return [os.path.relpath(file, self.scratch.root) for file in self._parent(side, warm=True)["files"]]
+        files: list[str] = self._parent(side, warm=True)["files"]
+        return files
 
     def rewrite(self, contents: dict[Path, bytes]) -> set[str]:
         """See `Scratch.rewrite`."""

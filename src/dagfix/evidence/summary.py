@@ -1,6 +1,6 @@
 """Times both sides of the judged files, and puts the evidence together."""
 
-import time
+import functools
 from collections.abc import Mapping, Sequence
 
 from dagfix.evidence import stats
@@ -21,7 +21,8 @@ def gather_evidence(
     sandbox: Sandbox, judgements: Mapping[str, Judgement], progress: Progress, rejected: Sequence[Rejection] = ()
 ) -> Evidence:
     timer = Timer(sandbox, progress)
-    touched = {path for path, each in judgements.items() if any(map(sandbox.scratch.differs, {path, *each.files}))}
+    differs = functools.cache(sandbox.scratch.differs)
+    touched = {path for path, each in judgements.items() if any(map(differs, {path, *each.files}))}
     loadable = {path: list(_loads(each)) for path, each in judgements.items() if not _failed(each)}
     if sandbox.options.measure and loadable:
         _time(timer, loadable)
@@ -48,10 +49,10 @@ def _time(timer: Timer, files: Mapping[str, Sequence[Side]]) -> None:
         reach = change.high - change.seconds
         return stats.verdict(change, base) != "same" and reach > max(abs(change.seconds) / 10, _FINE_SECONDS)
 
-    started = time.monotonic()
     timer.run(files)
-    spare_seconds = max((time.monotonic() - started) / 4, _LEAST_SPARE_SECONDS)
+    budget = timer.spent * 4 / 3
     timer.settle(lambda path: stats.is_unclear(*_change(timer.samples[path])))
+    spare_seconds = max(budget - timer.spent, _LEAST_SPARE_SECONDS)
     timer.run_more("Narrowing the intervals of what changed", is_rough, _ROUNDS_IF_ROUGH, spare_seconds)
 
 

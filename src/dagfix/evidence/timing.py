@@ -1,7 +1,6 @@
 """Takes timed samples in rounds, so that a slow spell of the machine falls on all files and both sides alike."""
 
 import math
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -37,6 +36,8 @@ class Timer:
     def __init__(self, sandbox: Sandbox, progress: Progress) -> None:
         self._sandbox, self._progress = sandbox, progress
         self.floor = Samples()
+        self.spent = 0.0
+        """The sum of all warm samples."""
         self.samples: dict[str, dict[Side, Samples]] = {}
         """Only of files whose every timed parse succeeded."""
 
@@ -58,10 +59,10 @@ class Timer:
 
     def run_more(self, title: str, wanted: Callable[[str], bool], rounds: int, seconds: float = math.inf) -> None:
         """Further rounds over the files that are `wanted`. They stop after `seconds`."""
-        deadline = time.monotonic() + seconds
+        deadline = self.spent + seconds
         for number in range(rounds):
             paths = list(filter(wanted, self.samples))
-            if not paths or time.monotonic() > deadline:
+            if not paths or self.spent > deadline:
                 return
             if number == 0:
                 self._progress.stage(title)
@@ -94,7 +95,7 @@ class Timer:
 
     def _round(self, paths: list[str], deadline: float = math.inf) -> None:
         for index, path in enumerate(paths):
-            if time.monotonic() > deadline:
+            if self.spent > deadline:
                 return
             if index % _FILES_PER_FLOOR_SAMPLE == 0:
                 self._sample("after", self._sandbox.empty_dag, self.floor)
@@ -107,6 +108,7 @@ class Timer:
     def _sample(self, side: Side, path: str, samples: Samples) -> bool:
         sample = self._sandbox.sample(side, path)
         if sample:
+            self.spent += sample["seconds"]
             samples.seconds.append(sample["seconds"])
             samples.cpu.append(sample["cpu"])
             for kind, label, place, seconds in sample["costs"]:

@@ -19,9 +19,10 @@ _TASK_STRUCTURE = {
 }
 # `default_args` is compared where it takes effect, as rendered.
 _DAG_STRUCTURE = {
-    *("dag_id", "task_dict", "task_group", "task_count", "default_args", "edge_info", "partial", "safe_dag_id"),
+    *("dag_id", "task_dict", "task_group", "task_count", "default_args", "partial", "safe_dag_id"),
     *("log", "logger_name", "last_loaded", "fileloc", "relative_fileloc", "full_filepath", "parent_dag"),
 }
+_AIRFLOWS_OWN = ("_BaseOperator__", "_MappedOperator__", "_DAG__", "_LoggingMixin__")
 
 
 def facts(dag: Any) -> Message:
@@ -48,7 +49,8 @@ def _dag(dag: Any, reach: Reach) -> Message:
 
 
 def _settings(owner: Any, structure: set[str]) -> dict[str, Any]:
-    named = {name.lstrip("_"): value for name, value in sorted(attributes(owner).items()) if "__" not in name}
+    held = sorted(attributes(owner).items())
+    named = {name.lstrip("_"): value for name, value in held if not name.startswith(_AIRFLOWS_OWN)}
     return {name: value for name, value in named.items() if name not in structure}
 
 

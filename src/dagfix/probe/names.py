@@ -173,6 +173,7 @@ def _missing(wanted: Wanted, package: str | None) -> str:
     return dotted if value is _MISSING else ""
 
 
+@functools.lru_cache(maxsize=None)
 def _is_local(source: str) -> bool:
     """Also if in doubt, since the answer for a local module must not be kept."""
     try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import datetime
+import functools
 import re
 import types
 from typing import Any
@@ -16,6 +17,8 @@ _LOOK_UP = re.compile(r"\{\{(?:(?!\}\}).)*\b(?:var|conn)\b.*?\}\}")
 _DATES = {
     "logical_date": 0,
     "execution_date": 0,
+    "start_date": 1,
+    "run_after": 1,
     "data_interval_start": 0,
     "data_interval_end": 1,
     "next_execution_date": 1,
@@ -26,6 +29,7 @@ _DATES = {
     "prev_data_interval_end_success": 0,
 }
 _DAYS = {"ds": 0, "next_ds": 1, "tomorrow_ds": 1, "prev_ds": -1, "yesterday_ds": -1}
+_SCHEDULED = {"run_type": "scheduled", "external_trigger": False}
 
 
 class Unrendered:
@@ -95,7 +99,7 @@ class Renderer:
             source = task_reference(dag_id or task.dag_id, task_ids) if task_ids else "any task"
             return Json(f"<{key} of {source}>")
 
-        ids = {"dag_id": task.dag_id, "task_id": task.task_id, "try_number": 1, "map_index": -1}
+        ids = {"dag_id": task.dag_id, "task_id": task.task_id, "try_number": 1, "map_index": -1, "log_url": "<log_url>"}
         instance = types.SimpleNamespace(
             **self._run, **ids, xcom_pull=xcom_pull, get_template_context=lambda *args, **kwargs: dict(context)
         )
@@ -107,7 +111,7 @@ class Renderer:
             "ti": instance,
             "task_instance": instance,
             "task_instance_key_str": f"{task.dag_id}__{task.task_id}__{self._run['ds_nodash']}",
-            "dag_run": types.SimpleNamespace(**self._run, dag_id=task.dag_id, conf=_Conf(), external_trigger=False),
+            "dag_run": types.SimpleNamespace(**self._run, dag_id=task.dag_id, conf=_Conf(), **_SCHEDULED),
             "params": _Conf({**values_of(self._dag.params), **values_of(task.params)}),
             "test_mode": False,
         }
@@ -118,17 +122,26 @@ def values_of(params: Any) -> dict[str, Any]:
     return dict(params.dump() if hasattr(params, "dump") else params or {})
 
 
-_found_accessors: dict[str, Any] = {}
+class _Accessor:
+    """Before 2.2.3, Airflow defines `var.value` and its like inside a method that needs a real run."""
+
+    def __init__(self, get: Any) -> None:
+        self.get = get
+
+    def __getattr__(self, key: str) -> Any:
+        return self.get(key)
 
 
+@functools.lru_cache(maxsize=None)
 def _accessors() -> dict[str, Any]:
-    if not _found_accessors:
-        module = find("airflow.sdk.execution_time.context", "airflow.utils.context")
-        with contextlib.suppress(Exception):
-            find("airflow.plugins_manager:integrate_macros_plugins")()
-        _found_accessors["macros"] = find("airflow.sdk.execution_time.macros", "airflow.macros")
-        if module:
-            variables = module.VariableAccessor
-            _found_accessors["var"] = {kind: variables(deserialize_json=kind == "json") for kind in ("json", "value")}
-            _found_accessors["conn"] = module.ConnectionAccessor()
-    return _found_accessors
+    with contextlib.suppress(Exception):
+        find("airflow.plugins_manager:integrate_macros_plugins")()
+    macros = find("airflow.sdk.execution_time.macros", "airflow.macros")
+    module = find("airflow.sdk.execution_time.context", "airflow.utils.context")
+    kinds = {"value": False, "json": True}
+    if module:
+        var = {kind: module.VariableAccessor(deserialize_json=decode) for kind, decode in kinds.items()}
+        return {"macros": macros, "var": var, "conn": module.ConnectionAccessor()}
+    get = find("airflow.models:Variable").get
+    var = {kind: _Accessor(functools.partial(get, deserialize_json=decode)) for kind, decode in kinds.items()}
+    return {"macros": macros, "var": var}

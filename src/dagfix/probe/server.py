@@ -88,7 +88,7 @@ def _prepare(root: str, import_roots: list[str], dag_folders: list[str], plugins
     if warm:
         airflow_api.pre_import(files)
     airflow_api.settle()
-    return {"files": files, "asked": lookups.asked}
+    return {"files": [os.path.relpath(file, root) for file in files], "asked": lookups.asked}
 
 
 def _run(request: Message, channel: Channel, setup: Message) -> list[bytes]:
@@ -97,18 +97,18 @@ def _run(request: Message, channel: Channel, setup: Message) -> list[bytes]:
     child = Fork(lambda inner: _work(request, inner, setup, forked_at), channel)
     deadline = forked_at + setup["seconds"]
     lines = []
-    for line in iter(lambda: child.receive_line(deadline), None):
-        lines.append(line)
-        if line == _DONE:
-            break
-    late = lines[-1:] != [_DONE] and time.monotonic() > deadline
-    if late:
-        child.signal(signal.SIGUSR1)
-        lines.append(child.receive_line(time.monotonic() + 1) or _DONE)
-    elif lines[-1:] != [_DONE]:
-        time.sleep(0.05)  # its pipe closes a moment before its exit status is there
-    child.end()
-    end_children()
+    try:
+        for line in iter(lambda: child.receive_line(deadline), None):
+            lines.append(line)
+            if line == _DONE:
+                break
+        late = lines[-1:] != [_DONE] and time.monotonic() > deadline
+        if late:
+            child.signal(signal.SIGUSR1)
+            lines.append(child.receive_line(time.monotonic() + 1) or _DONE)
+    finally:
+        child.end()
+        end_children()
     return [*lines, json.dumps({"late": late, "status": child.status}).encode()]
 
 
