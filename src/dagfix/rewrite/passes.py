@@ -1,5 +1,6 @@
 """Runs the codemods in order until none finds anything new. Every mode takes this one path."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -18,9 +19,12 @@ from dagfix.rewrite.suppression import is_suppressed, suppressing_edit
 
 # Far above what real code takes; only a codemod that undoes its own work gets here.
 _MAX_ROUNDS = 200
+# Python parses expressions about 3,000 levels deep, and the analysis takes a few frames for each.
+_RECURSION_LIMIT = 12_000
 
 
 def run(project: Project, codemods: Sequence[Codemod], approve: Approve) -> Rewrite:
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     passes = _Passes(project, approve)
     for stage in _stages(codemods):
         finished_on: dict[Codemod, Project] = {}
