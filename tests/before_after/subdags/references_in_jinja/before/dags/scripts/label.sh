@@ -1,0 +1,1 @@
+echo costs {{ ti.xcom_pull(task_ids="fetch") }}
