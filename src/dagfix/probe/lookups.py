@@ -68,6 +68,11 @@ def _note_default(owner: Any, parameter: str) -> None:
         _defaults.append([kwargs[parameter]] if parameter in kwargs else list(args[2:3]))
         try:
             return function(*args, **kwargs)
+        except ImportError as error:
+            # Airflow 3.0 asks a supervisor for what no backend has, and here there is none.
+            if "SUPERVISOR_COMMS" in str(error) and _defaults[-1]:
+                return _defaults[-1][0]
+            raise
         finally:
             _defaults.pop()
 
