@@ -19,7 +19,7 @@ from dagfix.rewrite.codemod import Blocked
 from dagfix.rewrite.draft import line_indent, range_of
 from dagfix.rewrite.lines import stands_alone
 from dagfix_codemods.subdags.edges import Wrapper
-from dagfix_codemods.subdags.family import Site, uses_of
+from dagfix_codemods.subdags.family import Site, function_called, uses_of
 from dagfix_codemods.subdags.group import Group
 from dagfix_codemods.subdags.helper import use_helper
 from dagfix_codemods.subdags.migration import Migration
@@ -29,13 +29,13 @@ from dagfix_codemods.subdags.wiring import Wirings
 
 def replace_operator(migration: Migration, site: Site, group: Group, wrappers: list[Wrapper]) -> None:
     draft, call = migration.draft, site.call
-    inner = site.factory_call or site.given
+    inner = site.made_by[0] if site.made_by else site.given
     for wrapper in wrappers:
         use_helper(migration.project, draft, migration.version, wrapper.name, call, module_of(site.child.dag))
-    if site.factory_call and site.factory_call is not site.given:
-        _take_from_variable(migration, site, site.factory_call)
+    if site.made_by and inner is not site.given:
+        _take_from_variable(migration, site, site.made_by[0])
     draft.keep(inner)
-    _follow_uses(migration, site, group)
+    _annotate(migration, site, group)
     if not wrappers and not site.factory_call and isinstance(parent(call), ast.Expr):
         draft.remove(statement_of(call))
         return
@@ -84,7 +84,8 @@ def _take_from_variable(migration: Migration, site: Site, factory_call: ast.Call
     migration.draft.remove(statement, staying=factory_call)
 
 
-def _follow_uses(migration: Migration, site: Site, group: Group) -> None:
+def follow_uses(migration: Migration, site: Site) -> None:
+    """Of the operator's value, which is now a group."""
     draft, wirings = migration.draft, migration.project.fact(Wirings)
     own = [wirings.of((task.call, task.frame)) for task in site.occurrences]
     for attribute in dict.fromkeys(attribute for wiring in own for attribute in wiring.attributes):
@@ -94,7 +95,13 @@ def _follow_uses(migration: Migration, site: Site, group: Group) -> None:
         draft.patch(range_of(attribute), lambda text: text.removesuffix("task_id") + "group_id")
     for chain in (chain for wiring in own for chain in wiring.chains):
         migration.require((2, 2), chain, "a group in chain()")
-    function = function_around(site.call)
+
+
+def _annotate(migration: Migration, site: Site, group: Group) -> None:
+    draft, function = migration.draft, function_around(site.call)
+    for call in site.made_by[:-1]:
+        if returns := function_called(site.reader, call).returns:
+            draft.replace(returns, group.class_name(returns))
     for annotation in (function and function.returns, getattr(statement_of(site.call), "annotation", None)):
         is_plain = isinstance(annotation, ast.Name | ast.Attribute | ast.Constant) and OPERATOR in text_of(annotation)
         names = [annotation] if annotation and is_plain else ast.walk(annotation) if annotation else []

@@ -1,17 +1,13 @@
 """What becomes of each argument of the child's `DAG(...)`."""
 
 import ast
-from collections.abc import Iterator
 
-from dagfix.analysis.tree import is_inside, keyword, module_of, parent, scope_of, statement_of, string_value, symbol_of
-from dagfix.rewrite.blocks import separator
+from dagfix.analysis.tree import is_inside, keyword, module_of, scope_of, statement_of, string_value, symbol_of
 from dagfix.rewrite.change import Import
 from dagfix.rewrite.codemod import Blocked
-from dagfix.rewrite.draft import range_of
-from dagfix_codemods.subdags import inheritance
 from dagfix_codemods.subdags.family import Site
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.tasks import WRAPPER, Task
+from dagfix_codemods.subdags.task_defaults import add_keyword
 
 SCHEDULES = ("schedule", "schedule_interval", "timetable")
 
@@ -38,7 +34,7 @@ def settle_dag_arguments(migration: Migration) -> None:
     if given.unreadable:
         migration.lose("the child's ** arguments cannot be read, and are dropped", given.unreadable)
     for key, values in given.values.items():
-        if key in _CARRIED_OVER | _WITHOUT_EFFECT or all(_is_unset(migration, value) for value in values):
+        if key in _CARRIED_OVER | _WITHOUT_EFFECT or all(migration.reader.is_unset(value) for value in values):
             continue
         if key in _CAPS:
             migration.lose(f"the child's `{key}` no longer caps its tasks; a pool can")
@@ -50,7 +46,7 @@ def settle_dag_arguments(migration: Migration) -> None:
         for outer in site.parents:
             for key in _OF_TEMPLATES:
                 theirs = _of(outer, key)
-                if theirs and key not in given.values and not _is_unset(migration, theirs):
+                if theirs and key not in given.values and not migration.reader.is_unset(theirs):
                     migration.lose(f"the parent's `{key}` now applies to the tasks", theirs)
 
 
@@ -59,10 +55,6 @@ def _parents_provide(migration: Migration, key: str) -> bool:
         return False
     is_there = all(is_as_parents(site, key) for site in migration.sites)
     return is_there or (key in _MOVABLE and _lend_to_parents(migration, key))
-
-
-def _is_unset(migration: Migration, value: ast.expr) -> bool:
-    return migration.reader.literals(value) <= {None, False}
 
 
 def _of(dag: ast.expr, *keys: str) -> ast.expr | None:
@@ -99,9 +91,8 @@ def _lend_to_parents(migration: Migration, key: str) -> bool:
         text = migration.draft.keep(value)
         migration.draft.needs += imports
         migration.draft.hold(outer)
-        if theirs := keyword(outer, key):
-            last = theirs.values[-1]  # type: ignore[attr-defined]
-            migration.draft.patch(range_of(last), lambda old, text=text: f"{old}, {text[1:-1].strip().rstrip(',')}")  # type: ignore[misc]
+        if isinstance(theirs := keyword(outer, key), ast.Dict):
+            migration.draft.append(theirs.values[-1], ", " + text[1:-1].strip().rstrip(","))
         else:
             add_keyword(migration, outer, f"{key}={text}")
     migration.note(f"The child's {key} moves to the parent DAG.")
@@ -152,76 +143,3 @@ def _are_disjoint(one: ast.expr, other: ast.expr) -> bool:
         return False
     keys = [string_value(key) for key in (*one.keys, *other.keys)]
     return None not in keys and len(set(keys)) == len(keys)
-
-
-def add_keyword(migration: Migration, call: ast.Call, code: str) -> None:
-    last = call.keywords[-1]
-    migration.draft.patch(range_of(last), lambda text: text + separator(last) + code)
-
-
-def group_default_args(migration: Migration) -> str:
-    """The code of the group's `default_args`, with the child's params in it where that is right. May be empty."""
-    dag, draft = migration.child.dag, migration.draft
-    own, params = keyword(dag, "default_args"), keyword(dag, "params")
-    first = [f"{migration.literal(key, dag)}: {code}" for key, code in inheritance.resets(migration).items()]
-    is_shared = all(map(inheritance.is_shared, migration.sites))
-    is_read = any(getattr(parent(use), "attr", "") == "default_args" for use in migration.uses)
-    if own and is_shared and not is_read and (isinstance(own, ast.Attribute) or migration.version < (2, 2)):
-        own = None
-    last = (
-        [f"{migration.literal('params', dag)}: {draft.keep(params)}"]
-        if _settle_params(migration, params) and params
-        else []
-    )
-    if not first and not last:
-        return draft.keep(own) if own else ""
-    return "{" + ", ".join([*first, *_spread(migration, own), *last]) + "}"
-
-
-def _spread(migration: Migration, mapping: ast.expr | None) -> Iterator[str]:
-    """As items of a dict display."""
-    text = migration.draft.keep(mapping) if mapping else ""
-    if isinstance(mapping, ast.Dict) and "\n" not in text:
-        yield from filter(None, [text[1:-1].strip().rstrip(",")])
-    elif mapping:
-        is_plain = isinstance(mapping, ast.Name | ast.Attribute | ast.Call | ast.Dict | ast.Subscript)
-        is_optional = None in migration.reader.literals(mapping)
-        yield f"**({text} or {{}})" if is_optional else f"**{text}" if is_plain else f"**({text})"
-
-
-def _settle_params(migration: Migration, params: ast.expr | None) -> bool:
-    """Whether they go into the group's default_args, where they would beat a task's own."""
-    tasks = [task for task in migration.all_tasks if task.kind != WRAPPER]
-    with_own = [task for task in tasks if task.given("params") or len(task.calls) > 1 + bool(task.function)]
-    if with_own and any("params" in inheritance.of_child(site).values for site in migration.sites):
-        migration.lose("the params in the child's default_args now beat a task's own", with_own[0].call)
-    if params is None or _is_unset(migration, params):
-        return False
-    migration.note("The conf of a triggered run now overrides the child's params, as it does the parent's.")
-    if not with_own and migration.version >= (2, 3):
-        return True
-    if not put_on_each_task(migration, "params", ", ".join(_spread(migration, params))):
-        migration.lose("the child's `params` are lost, since not all its tasks are built in plain sight")
-    return False
-
-
-def put_on_each_task(migration: Migration, key: str, items: str) -> bool:
-    """Gives every task the items of a dict, under its own. False if some task cannot be reached."""
-    calls = [_visible_call(migration, task, key) for task in migration.all_tasks if task.kind != WRAPPER]
-    if None in calls:
-        return False
-    for call in dict.fromkeys(filter(None, calls)):
-        if own := keyword(call, key):
-            migration.draft.replace(own, "{" + ", ".join([items, *_spread(migration, own)]) + "}")
-            migration.draft.keep(own)
-        else:
-            is_whole = items.startswith("**") and items[2:].isidentifier()
-            add_keyword(migration, call, f"{key}={items[2:] if is_whole else '{' + items + '}'}")
-    return True
-
-
-def _visible_call(migration: Migration, task: Task, key: str) -> ast.Call | None:
-    call = task.calls[-1]
-    is_here = any(is_inside(call, statement) for statement in migration.region)
-    is_plain = bool(call.keywords) and (keyword(call, key) or not task.given(key)) and not task.function
-    return call if is_here and is_plain else None

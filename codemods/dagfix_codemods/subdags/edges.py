@@ -36,12 +36,9 @@ class Wrapper:
 class Surroundings:
     """What comes before and after one operator."""
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, others: list[Task]) -> None:
         wirings = site.reader.project.fact(Wirings)
         own = [wiring for task in site.occurrences for wiring in wirings.with_groups(task)]
-        others = [
-            task for task in site.neighbourhood if not (site.factory_call and task.is_built_by(site.factory_call))
-        ]
         is_open = any(wiring.escapes for wiring in own) or _is_wired_wholesale(site)
         self.has_before = is_open or any(wiring.upstream for wiring in own)
         self.has_after = is_open or any(wiring.downstream for wiring in own)
@@ -60,7 +57,14 @@ class Surroundings:
 
 
 def _rules(tasks: Iterable[Task]) -> set[str]:
-    return {rule for task in tasks for rule in task.rules}
+    return {rule for task in tasks for rule in ({ANY} if _changed_later(task) else task.rules)}
+
+
+def _changed_later(task: Task) -> set[str]:
+    """What sets its rule other than an argument."""
+    wiring = task.reader.project.fact(Wirings).of((task.call, task.frame))
+    found = {task.kind, *(node.attr for node in wiring.attributes)}
+    return found & {"trigger_rule", "setup", "teardown", "as_setup", "as_teardown"}
 
 
 def _is_wired_wholesale(site: Site) -> bool:
@@ -107,6 +111,9 @@ def wrappers(migration: Migration, site: Site, settings: Settings, around: Surro
         found.append(Wrapper("join_leaves" if propagation == "ALL_LEAVES" else "watch_leaves"))
     if waits and has_join and (len(tasks) > 1 or any(task.place.repeats or not task.profile for task in tasks)):
         found.append(Wrapper("wait_for_all"))
+    for dag in site.parents if found or rules else ():
+        if site.reader.mappings.keywords(dag).values.keys() & {"fail_stop", "fail_fast"}:
+            raise Blocked.at(dag, "the parent stops at the first failure, and so allows no other trigger rule")
     return found
 
 
@@ -115,13 +122,11 @@ def _keywords(**given: str) -> tuple[str, ...]:
 
 
 def _inner_rules(migration: Migration, site: Site) -> set[str]:
-    tasks, wirings = migration.tasks(site), migration.project.fact(Wirings)
+    tasks = migration.tasks(site)
     inherited = trigger_rules(site.reader, [(value, None) for value in of_child(site).values.get("trigger_rule", ())])
     rules = _rules(tasks) | inherited
     for task in tasks:
-        touched = {node.attr: node for node in wirings.of((task.call, task.frame)).attributes}
-        rules |= {ANY} if "trigger_rule" in touched else set()
-        if task.kind in ("setup", "teardown") or touched.keys() & {"as_setup", "as_teardown"}:
+        if _changed_later(task) - {"trigger_rule"}:
             migration.lose("what follows the SubDAG no longer waits for its teardown tasks", task.call)
         if task.kind.startswith("LatestOnly"):
             migration.lose("a LatestOnlyOperator never skipped in a SubDAG, and does in a group", task.call)
@@ -146,11 +151,19 @@ def _must_contain_skips(migration: Migration, tasks: list[Task], rules: set[str]
     circuits = [task for task in tasks if task.is_short_circuit]
     for task in circuits:
         given = {one for bound in task.given("ignore_downstream_trigger_rules") for one in reader.literals(*bound)}
-        behind = _rules(wirings.descendants(task, tasks)) if ANY not in rules else rules
+        later = wirings.descendants(task, tasks)
+        behind = _rules(later) if ANY not in rules else rules
+        # It skipped these even if that other task failed.
+        direct = wirings.neighbours(task, tasks)
+        others = [other for other in tasks if other is not task and other not in later]
+        others = [other for other in others if task not in wirings.descendants(other, tasks)]
+        is_joined = any(wirings.neighbours(one, others, upstream=True) for one in later if one not in direct)
         if migration.version < (2, 3):
             migration.lose("a short circuit now also skips what follows the SubDAG", task.call)
         elif given != {False} and behind - {DEFAULT_RULE}:
             migration.lose("a short circuit no longer skips the tasks behind it that have a trigger rule", task.call)
+        elif given != {False} and is_joined:
+            migration.lose("a short circuit no longer hides the failure of a task beside it", task.call)
         migration.alter(["ignore_downstream_trigger_rules"])
     for task in tasks:
         if task.is_branch and not any(wiring.downstream or wiring.escapes for wiring in wirings.with_groups(task)):

@@ -1,17 +1,19 @@
 """Groups the operators by the code that builds their child DAG. Each such family is one change."""
 
 import ast
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from dagfix.analysis.airflow_api import builds_dag, decorator_name
 from dagfix.analysis.mappings import Entries
-from dagfix.analysis.scopes import Function
+from dagfix.analysis.scopes import Function, Symbol
 from dagfix.analysis.tree import (
     ancestors,
     argument,
     call_of,
     inner_scope,
+    is_inside,
     keyword,
     last_name,
     module_of,
@@ -26,6 +28,7 @@ from dagfix_codemods.subdags.reading import Frame, Reader
 from dagfix_codemods.subdags.strings import ANY
 from dagfix_codemods.subdags.tasks import Builders, Place, Task, full_ids
 
+_UNTRACED = "the child DAG cannot be traced to one DAG(...) call"
 _BY_HAND = "build the child in one function that makes the DAG and returns it"
 
 
@@ -55,8 +58,13 @@ class Site:
     task_id: ast.expr
     given: ast.expr
     """What `subdag=` is."""
-    factory_call: ast.Call | None
+    made_by: tuple[ast.Call, ...]
+    """The calls that lead to the factory, through any functions that only hand on its result."""
     child: Child
+
+    @property
+    def factory_call(self) -> ast.Call | None:
+        return self.made_by[-1] if self.made_by else None
 
     @cached_property
     def keywords(self) -> Entries:
@@ -80,9 +88,10 @@ class Site:
 
     @property
     def child_frame(self) -> Frame | None:
-        if self.child.factory and self.factory_call:
-            return Frame(self.child.factory, self.factory_call, self.frame)
-        return self.frame
+        frame = self.frame
+        for call in self.made_by:
+            frame = Frame(function_called(self.reader, call), call, frame)
+        return frame
 
     @cached_property
     def parents(self) -> tuple[ast.expr, ...]:
@@ -136,18 +145,22 @@ class Site:
 def site_of(reader: Reader, call: ast.Call) -> Site:
     if not is_airflows_own(reader.project, call):
         raise Blocked.at(call, "it is a subclass of SubDagOperator", "move what the subclass adds to the group")
+    if group := keyword(call, "task_group"):
+        raise Blocked.at(
+            group, "the operator joins a group by `task_group=`", "make it in a `with` block of that group"
+        )
     given, task_id = keyword(call, "subdag"), keyword(call, "task_id")
     if given is None or task_id is None:
         raise Blocked.at(call, "its task_id or subdag is not written in the call", "give both by keyword")
     if isinstance(given, ast.Call):
-        return Site(reader, call, task_id, given, given, _of_factory(reader, given))
-    name, value = _binding(reader, given)
+        return Site(reader, call, task_id, given, *_of_factory(reader, given))
+    name, value = _binding(reader, given, given)
     if builds_dag(reader.names, value.func):
-        return Site(reader, call, task_id, given, None, Child(value, name, None))
-    return Site(reader, call, task_id, given, value, _of_factory(reader, value))
+        return Site(reader, call, task_id, given, (), Child(value, name, None))
+    return Site(reader, call, task_id, given, *_of_factory(reader, value))
 
 
-def _binding(reader: Reader, read: ast.expr | None, at: ast.AST | None = None) -> tuple[ast.Name, ast.Call]:
+def _binding(reader: Reader, read: ast.expr | None, at: ast.AST) -> tuple[ast.Name, ast.Call]:
     """The one `name = call(...)` or `with call(...) as name`, in the same scope, behind a name."""
     bindings = reader.provenance.sources(read) if isinstance(read, ast.Name) else None
     match bindings:
@@ -157,24 +170,56 @@ def _binding(reader: Reader, read: ast.expr | None, at: ast.AST | None = None) -
                     return name, call
                 case ast.withitem(context_expr=ast.Call() as call):
                     return name, call
-    raise Blocked.at(at or read or ast.AST(), "the child DAG cannot be traced to one DAG(...) call", _BY_HAND)
+    raise Blocked.at(at, _UNTRACED, _BY_HAND)
 
 
-def _of_factory(reader: Reader, call: ast.Call) -> Child:
-    targets = reader.sites.targets(call)
-    if len(targets) != 1 or targets[0].name == "__init__":
-        raise Blocked.at(call, "the function that builds the child is not found in the project", _BY_HAND)
-    (factory,) = targets
+def function_called(reader: Reader, call: ast.Call) -> Function:
+    """Also in `load = SubDagOperator(subdag=load())`, where the name then comes to mean something else."""
+    targets: Sequence[ast.AST] = reader.sites.targets(call)
+    if not targets and (symbol := takes_over_name(call)):
+        first = symbol.bindings[0]
+        imported = reader.names.definition(first) if isinstance(first, ast.alias) else None
+        targets = imported.bindings if imported else [first]
+    match targets:
+        case [ast.FunctionDef() as function] if function.name != "__init__":
+            return function
+    raise Blocked.at(call, "the function that builds the child is not found in the project", _BY_HAND)
+
+
+def takes_over_name(call: ast.Call) -> Symbol | None:
+    symbol, statement = symbol_of(call.func), statement_of(call)
+    is_rebound = symbol and len(symbol.bindings) == 2 and is_inside(symbol.bindings[1], statement)
+    return symbol if is_rebound and symbol and symbol.uses[0] is call.func else None
+
+
+def _of_factory(
+    reader: Reader, call: ast.Call, before: tuple[ast.Call, ...] = ()
+) -> tuple[tuple[ast.Call, ...], Child]:
+    factory = function_called(reader, call)
     for decorator in factory.decorator_list:
         if last_name(decorator) not in ("staticmethod", "classmethod"):
             cure = "make it a @task_group" if decorator_name(reader.names, decorator) == "dag" else ""
             raise Blocked.at(decorator, "the function that builds the child is decorated", cure)
     returns = [node for node in module_of(factory).nodes(ast.Return) if scope_of(node) is inner_scope(factory)]
-    bindings = {_binding(reader, node.value, node) for node in returns}
+    results = [_handed_back(reader, node.value) for node in returns]
+    match results:
+        case [ast.Call() as inner] if not builds_dag(reader.names, inner.func) and call not in before:
+            return _of_factory(reader, inner, (*before, call))
+    bindings = {_binding(reader, result, node) for result, node in zip(results, returns, strict=True)}
     if len(bindings) != 1 or not builds_dag(reader.names, next(iter(bindings))[1].func):
-        raise Blocked.at(factory, "the child DAG cannot be traced to one DAG(...) call", _BY_HAND)
+        raise Blocked.at(factory, _UNTRACED, _BY_HAND)
     ((name, dag),) = bindings
-    return Child(dag, name, factory)
+    return (*before, call), Child(dag, name, factory)
+
+
+def _handed_back(reader: Reader, result: ast.expr | None) -> ast.expr | None:
+    """The `child` of `fill(child)`, if that returns what it is given."""
+    if isinstance(result, ast.Call):
+        values = {value for value, _ in reader.values(result)}
+        for given in (*result.args, *(named.value for named in result.keywords)):
+            if isinstance(given, ast.Name) and {value for value, _ in reader.values(given)} == values:
+                return given
+    return result
 
 
 def uses_of(reader: Reader, name: ast.Name) -> list[ast.Name]:
@@ -187,14 +232,15 @@ def uses_of(reader: Reader, name: ast.Name) -> list[ast.Name]:
     return uses
 
 
-def other_uses(reader: Reader, factory: Function, sites: list[Site]) -> list[ast.expr]:
-    """Of the factory, beside building the children of these operators."""
-    symbol = symbol_of(factory)
+def other_uses(reader: Reader, function: Function, sites: list[Site]) -> list[ast.expr]:
+    """Of a factory, beside building the children of these operators."""
+    symbol, calls = symbol_of(function), [call for site in sites for call in site.made_by]
     if symbol and not isinstance(symbol.scope.node, ast.ClassDef):
-        uses = reader.names.references(symbol)
+        rebound = [name for call in calls if (name := takes_over_name(call))]
+        uses = [use for use in reader.names.references(symbol) if symbol_of(use) not in rebound]
     else:
-        uses = [use for use in reader.sites.attributes(factory.name) if _may_call(reader, use, factory)]
-    return [use for use in uses if call_of(use) not in [site.factory_call for site in sites]]
+        uses = [use for use in reader.sites.attributes(function.name) if _may_call(reader, use, function)]
+    return [use for use in uses if call_of(use) not in calls]
 
 
 def _may_call(reader: Reader, use: ast.Attribute, method: Function) -> bool:

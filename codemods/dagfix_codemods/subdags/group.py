@@ -3,8 +3,7 @@
 import ast
 from functools import partial
 
-from dagfix.analysis.calls import call_given, parameters
-from dagfix.analysis.scopes import Function
+from dagfix.analysis.calls import call_given
 from dagfix.analysis.tree import (
     ancestors,
     function_around,
@@ -15,6 +14,7 @@ from dagfix.analysis.tree import (
     parent,
     scope_of,
     symbol_of,
+    text_of,
 )
 from dagfix.rewrite.blocks import column_at, fits, one_per_line, reindent_block, separator, step_at
 from dagfix.rewrite.codemod import Blocked
@@ -22,13 +22,14 @@ from dagfix.rewrite.draft import line_indent, range_of
 from dagfix.rewrite.lines import indent_of, stands_alone
 from dagfix.rewrite.signatures import without_keyword
 from dagfix.rewrite.syntax import reindent
-from dagfix_codemods.subdags.child_settings import group_default_args, put_on_each_task
+from dagfix_codemods.subdags.child_uses import AS_THE_PARENTS, MISUSED, check_uses
+from dagfix_codemods.subdags.displays import Item, display, items_of
 from dagfix_codemods.subdags.migration import Migration
+from dagfix_codemods.subdags.strings import pieces
+from dagfix_codemods.subdags.task_defaults import group_default_args, put_on_each_task
 from dagfix_codemods.subdags.tasks import FOREIGN, WRAPPER, Task
 
 _ON_A_GROUP_TOO = frozenset({"roots", "leaves", "default_args"})
-_AS_THE_PARENTS = frozenset({"task", "start_date", "schedule_interval", "timetable", "timezone", "folder", "catchup"})
-_HARMLESS = ast.withitem | ast.Compare | ast.If | ast.Return
 
 
 class Group:
@@ -57,7 +58,12 @@ class Group:
         arguments = self._arguments(label)
         for use in migration.uses:
             self._rewrite_use(use, parent_dag, is_ambient)
-        draft.patch(range_of(child.name), lambda _: self.name)
+        draft.overwrite(range_of(child.name), self.name)
+        for statement in module_of(child.dag).nodes(ast.Return):
+            if child.factory and function_around(statement) is child.factory and isinstance(statement.value, ast.Call):
+                # `return fill(child)` would now return the parent.
+                draft.write_below(statement, [f"return {self.name}"])
+                draft.patch(range_of(statement), lambda text: text.removeprefix("return").lstrip())
         for annotation in (getattr(child.statement, "annotation", None), child.factory and child.factory.returns):
             if annotation:
                 draft.replace(annotation, self.class_name(annotation))
@@ -80,17 +86,24 @@ class Group:
         migration, dag = self._migration, self._child.dag
         self._draft.drop(dag)
         arguments = [label, *([] if migration.keeps_prefix else ["prefix_group_id=False"])]
-        if default_args := group_default_args(migration):
+        if items := group_default_args(migration):
             if migration.version >= (2, 2):
-                arguments.append(f"default_args={default_args}")
-            elif not put_on_each_task(
-                migration, "default_args", default_args[1:-1] if default_args[0] == "{" else f"**{default_args}"
-            ):
+                arguments.append(f"default_args={self._default_args(items)}")
+            elif not put_on_each_task(migration, "default_args", items):
                 migration.require((2, 2), dag, "a group with default_args")
         if description := keyword(dag, "description"):
             suffix = ' or ""' if None in migration.reader.literals(description) else ""
             arguments.append(f"tooltip={self._draft.keep(description)}{suffix}")
         return arguments
+
+    def _default_args(self, items: list[Item]) -> str:
+        dag, own = self._child.dag, keyword(self._child.dag, "default_args")
+        indent, step = line_indent(dag) + step_at(self._child.statement), step_at(self._child.statement)
+        if own and not self._draft.is_gone(own) and items == items_of(self._migration, own):
+            return reindent(self._draft.text(own), line_indent(own), indent)
+        if fits(module_of(dag), len(f"{indent}default_args=,"), display(items)):
+            return display(items)
+        return "".join(["{\n", *(f"{indent}{step}{code},\n" for _, code in items), indent, "}"])
 
     def _call(self, arguments: list[str], column: int) -> str:
         dag, name = self._child.dag, self.class_name(self._child.dag)
@@ -99,8 +112,7 @@ class Group:
         tail = len(f" as {self.name}:") if self._wraps or isinstance(self._child.statement, ast.With) else 0
         if fits(module_of(dag), column + tail, flat):
             return flat
-        old = line_indent(dag.keywords[-1]) if dag.keywords else indent
-        return one_per_line(name, [_reindented(text, old, indent + step) for text in arguments], indent, step)
+        return one_per_line(name, arguments, indent, step)
 
     def _open_block(self, arguments: list[str]) -> None:
         statement, *body = self._filling()
@@ -127,10 +139,10 @@ class Group:
         elif isinstance(outer, ast.Attribute) and outer.attr not in _ON_A_GROUP_TOO:
             self._rewrite_attribute(outer, use, parent_dag)
         elif call is None or not self._gives_tasks(use):
-            draft.patch(range_of(use), lambda _: self.name)
+            draft.overwrite(range_of(use), self.name)
         elif isinstance(outer, ast.keyword) and not self._wraps and not self._is_in_block(use):
             own = "" if is_ambient else f"dag={parent_dag}{separator(outer)}"
-            draft.patch(range_of(outer), lambda _: f"{own}task_group={self.name}")
+            draft.overwrite(range_of(outer), f"{own}task_group={self.name}")
         elif is_ambient and use in self._direct:
             draft.patch(range_of(call), partial(without_keyword, "dag"))
         else:
@@ -139,24 +151,34 @@ class Group:
     def _needs_parent(self, use: ast.Name, parent_dag: str) -> None:
         if parent_dag == f"{self.name}.dag":
             self._migration.require((2, 3), use, "reading a group's DAG")
-        self._draft.patch(range_of(use), lambda _: parent_dag)
+        self._draft.overwrite(range_of(use), parent_dag)
 
     def _rewrite_attribute(self, attribute: ast.Attribute, use: ast.Name, parent_dag: str) -> None:
         child_id = self._child.id
         is_quoted = any(isinstance(outer, ast.JoinedStr) for outer in ancestors(use))
         if not isinstance(attribute.ctx, ast.Load):
             self._migration.lose(f"the child's `{attribute.attr}` is set on the group, where it does nothing", use)
-            self._draft.patch(range_of(use), lambda _: self.name)
-        elif attribute.attr in _AS_THE_PARENTS:
+            self._draft.overwrite(range_of(use), self.name)
+        elif attribute.attr in AS_THE_PARENTS:
             self._needs_parent(use, parent_dag)
         elif attribute.attr == "tasks":
-            self._draft.patch(range_of(attribute), lambda _: f"list({self.name})")
+            self._draft.overwrite(range_of(attribute), f"list({self.name})")
         elif attribute.attr == "dag_id" and child_id and (isinstance(child_id, ast.Name) or not is_quoted):
             text = self._draft.keep(child_id)
             is_part = isinstance(child_id, ast.BinOp) and isinstance(parent(attribute), ast.BinOp | ast.Attribute)
-            self._draft.patch(range_of(attribute), lambda _: f"({text})" if is_part else text)
-        else:
-            raise Blocked.at(use, "the child DAG is used in a way that a TaskGroup cannot be")
+            self._draft.overwrite(range_of(attribute), f"({text})" if is_part else text)
+        elif attribute.attr != "dag_id" or not self._spell_in_fstring(attribute):
+            raise Blocked.at(use, MISUSED)
+
+    def _spell_in_fstring(self, attribute: ast.Attribute) -> bool:
+        """`{child.dag_id}` becomes the parts that the id was made of."""
+        path, start, end = range_of(attribute)
+        parts = pieces(self._child.id) if self._child.id else None
+        if not parts or module_of(attribute).text[start - 1 : end + 1] != f"{{{text_of(attribute)}}}":
+            return False
+        text = "".join(part if isinstance(part, str) else f"{{{self._draft.keep(part)}}}" for part in parts)
+        self._draft.overwrite((path, start - 1, end + 1), text)
+        return not set(text) & set("'\"")
 
     def _is_in_block(self, node: ast.AST) -> bool:
         return any(outer in self._blocks for outer in ancestors(node))
@@ -182,8 +204,7 @@ class Group:
             raise Blocked.at(migration.reader.names.takers(symbol)[0], "another file uses the child DAG")
         if self._wraps and (self._blocks or not stands_alone(child.statement)):
             raise Blocked.at(child.dag, "the child is filled both inside and outside a with block", "use one block")
-        for use in migration.uses:
-            self._check_use(use)
+        check_uses(migration)
         covered = self._filling() if self._wraps else []
         for task in (task for site in migration.sites for task in migration.built(site)):
             call = migration.outermost_call(task)
@@ -195,38 +216,3 @@ class Group:
                 raise Blocked.at(call, "a task of another DAG is built among the child's", "build it elsewhere")
             if not task.given("dag") and not migration.reader.dags.dags(task.call).found:
                 raise Blocked.at(call, "a task gets its DAG only by being wired to another", "give it dag=")
-
-    def _check_use(self, use: ast.Name) -> None:
-        migration, outer = self._migration, parent(use)
-        if isinstance(outer, ast.Return) or not self._gives_tasks(use):
-            if isinstance(outer, ast.Return) and function_around(use) is not self._child.factory:
-                raise Blocked.at(use, "the child DAG is used in a way that a TaskGroup cannot be")
-        elif not any(is_inside(use, statement) for statement in migration.region):
-            if not (isinstance(outer, ast.Attribute) and any(is_inside(use, site.call) for site in migration.sites)):
-                raise Blocked.at(use, "the child DAG is used after its operator is made", "fill it first")
-        elif call := call_given(use):
-            self._check_receiver(use, call, set())
-        elif not isinstance(outer, ast.Attribute) and not (isinstance(outer, ast.withitem) and not outer.optional_vars):
-            raise Blocked.at(use, "the child DAG is used in a way that a TaskGroup cannot be")
-
-    def _check_receiver(self, given: ast.expr, call: ast.Call, seen: set[Function]) -> None:
-        """A function that was given the child now gets the parent, so it may only hand that on to tasks."""
-        migration = self._migration
-        is_task = any(call in task.calls for task in migration.all_tasks if task.kind != FOREIGN)
-        functions = [] if is_task else migration.reader.sites.targets(call)
-        if not functions and getattr(parent(given), "arg", None) != "dag":
-            migration.lose("code that cannot be read was given the child DAG, and now gets the parent", call)
-        for function in set(functions) - seen:
-            arguments = migration.reader.sites.arguments(function, call)
-            named = next((symbol_of(one) for one in parameters(function) if arguments.get(one.arg) is given), None)
-            for use in named.uses if named else ():
-                outer = parent(use)
-                if onward := call_given(use):
-                    self._check_receiver(use, onward, seen | {function})
-                elif not isinstance(outer, _HARMLESS) and getattr(outer, "attr", None) not in _AS_THE_PARENTS:
-                    migration.lose("a function that looks at the child DAG now sees the parent", use)
-
-
-def _reindented(argument: str, old: str, new: str) -> str:
-    name, equals, value = argument.partition("=")
-    return name + equals + reindent(value, old, new) if name.isidentifier() and equals else argument

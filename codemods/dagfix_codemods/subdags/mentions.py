@@ -8,11 +8,13 @@ from itertools import islice, product
 from pathlib import Path
 from typing import Literal
 
+from dagfix.analysis.calls import parameters
 from dagfix.analysis.module import Module
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function
 from dagfix.analysis.tree import (
     argument,
+    function_around,
     inner_scope,
     keyword,
     last_name,
@@ -25,10 +27,15 @@ from dagfix.analysis.tree import (
 )
 from dagfix.analysis.values import assigned_value
 from dagfix.rewrite.draft import Range, range_of
-from dagfix_codemods.subdags.reading import Reader
+from dagfix_codemods.subdags.reading import Reader, is_from_context
 from dagfix_codemods.subdags.strings import ANY, LIVE, pieces
 from dagfix_codemods.subdags.tasks import Task
 
+Kind = Literal["pull", "sensor", "marker", "branch"]
+
+BRANCH_KEYWORDS = ("follow_task_ids_if_true", "follow_task_ids_if_false")
+
+_OWN_DAG = re.compile(r"(dag|ti|task|task_instance|dag_run)\.dag_id")
 _PULL = re.compile(r"\bxcom_pull\(")
 _ESCAPED_LITERAL = re.compile(r"""\\(['"])(.*?)\\\1""")
 _HOLE = re.compile(r"\{[^{}]*\}|%(\(\w+\))?[sd]")
@@ -51,7 +58,7 @@ UNKNOWN = Spot(frozenset([ANY]))
 
 @dataclass(frozen=True)
 class Mention:
-    kind: Literal["pull", "sensor", "marker", "branch"]
+    kind: Kind
     home: ast.AST | Path
     """The call, the string or the template file."""
     dag: Spot | None
@@ -76,16 +83,43 @@ def _in_python(reader: Reader, module: Module) -> Iterator[Mention]:
         if last_name(call.func) == "xcom_pull":
             shift = int(takes_context(call))
             tasks, dag = argument(call, shift, "task_ids"), argument(call, shift + 1, "dag_id")
-            is_own = dag is None or reader.literals(dag) == {None}
-            yield Mention("pull", call, None if is_own or not dag else _spot(reader, dag), _spots(reader, tasks))
+            if dag is None or _is_own_dag(reader, dag):
+                yield Mention("pull", call, None, _spots(reader, tasks))
+            else:
+                yield from _for_each_caller(reader, "pull", call, dag, [tasks])
         elif dag := keyword(call, "external_dag_id"):
-            keys = ("external_task_id", "external_task_ids", "external_task_group_id")
-            spots = tuple(spot for key in keys for spot in _spots(reader, keyword(call, key)))
-            yield Mention("marker" if "Marker" in last_name(call.func) else "sensor", call, _spot(reader, dag), spots)
+            given = [keyword(call, key) for key in ("external_task_id", "external_task_ids", "external_task_group_id")]
+            yield from _for_each_caller(
+                reader, "marker" if "Marker" in last_name(call.func) else "sensor", call, dag, given
+            )
     constants = (node for node in module.nodes(ast.Constant) if type(node.value) is str and "xcom_pull" in node.value)
     for string in dict.fromkeys(map(whole_string, constants)):
         if not isinstance(parent(string), ast.Expr):
             yield from _in_string(reader, string)
+
+
+def _is_own_dag(reader: Reader, node: ast.expr) -> bool:
+    is_running = isinstance(node, ast.Attribute) and node.attr == "dag_id" and is_from_context(reader, node.value)
+    return is_running or reader.literals(node) == {None}
+
+
+def _for_each_caller(
+    reader: Reader, kind: Kind, call: ast.Call, dag: ast.expr, tasks: list[ast.expr | None]
+) -> Iterator[Mention]:
+    """A helper that is given both ids names other tasks for each of its callers, so those are edited."""
+    function, written = function_around(call), [dag, *filter(None, tasks)]
+    symbols = {symbol_of(named): named.arg for named in parameters(function)} if function else {}
+    calls = reader.sites.calls(function) if function and all(symbol_of(node) in symbols for node in written) else None
+    given = [reader.sites.arguments(function, one) for one in calls] if function and calls else []
+    if not given or any(symbols[symbol_of(node)] not in arguments for node in written for arguments in given):
+        yield Mention(kind, call, _spot(reader, dag), tuple(spot for node in tasks for spot in _spots(reader, node)))
+        return
+    is_only_use = all(symbol and len(symbol.uses) == len(symbol.bindings) == 1 for symbol in map(symbol_of, written))
+    for arguments in given:
+        first, *others = (arguments[symbols[symbol_of(node)]] for node in written)
+        spots = [_spot(reader, first), *(spot for node in others for spot in _spots(reader, node))]
+        spots = spots if is_only_use and others else [Spot(spot.values) for spot in spots]
+        yield Mention(kind, call, spots[0], tuple(spots[1:]))
 
 
 def takes_context(pull: ast.Call) -> bool:
@@ -108,7 +142,7 @@ def _spot(reader: Reader, node: ast.expr) -> Spot:
     symbol = symbol_of(node)
     value = assigned_value(symbol) if symbol and len(reader.names.references(symbol)) == 1 else None
     node = value if value and pieces(value) and scope_of(value) is scope_of(node) else node
-    return Spot(reader.texts(node), range_of(node), node)
+    return UNKNOWN if None in reader.literals(node) else Spot(reader.texts(node), range_of(node), node)
 
 
 def _spots(reader: Reader, node: ast.expr | None) -> tuple[Spot, ...]:
@@ -128,7 +162,7 @@ def _spots(reader: Reader, node: ast.expr | None) -> tuple[Spot, ...]:
 
 def branch_mention(reader: Reader, task: Task) -> Mention:
     """The ids that a branch may choose."""
-    results = [node for key in ("true", "false") for node, _ in task.given(f"follow_task_ids_if_{key}")]
+    results = [node for key in BRANCH_KEYWORDS for node, _ in task.given(key)]
     callables = [value for bound in task.given("python_callable") for value, _ in reader.values(*bound)]
     definition = reader.project.classes.definition(task.call.func)
     methods = [member for owner in (reader.sites.lineage(definition) if definition else ()) for member in owner.body]
@@ -194,7 +228,8 @@ def _pulls(text: str) -> list[_Pull]:
 def _pull(text: str, plain: str, start: int) -> _Pull:
     def part(node: ast.expr) -> _Part:
         value = "".join(piece if isinstance(piece, str) else ANY for piece in pieces(node) or [node])
-        value = LIVE if "child_id(" in ast.unparse(node) else _HOLE.sub(ANY, value).replace(_LIVE_IN_SOURCE, LIVE)
+        is_live = "child_id(" in ast.unparse(node) or last_name(node) == "task_id"
+        value = LIVE if is_live else _HOLE.sub(ANY, value).replace(_LIVE_IN_SOURCE, LIVE)
         begin, end = start + node.col_offset, start + (node.end_col_offset or 0)
         is_escaped = text[begin - 1] == "\\"
         return value, begin - is_escaped, end + is_escaped
@@ -207,5 +242,5 @@ def _pull(text: str, plain: str, start: int) -> _Pull:
         if isinstance(call, ast.Call):
             tasks, dag = argument(call, 0, "task_ids"), argument(call, 1, "dag_id")
             listed = tasks.elts if isinstance(tasks, ast.List | ast.Tuple) else [tasks] if tasks else []
-            return part(dag) if dag else None, list(map(part, listed))
+            return part(dag) if dag and not _OWN_DAG.fullmatch(ast.unparse(dag)) else None, list(map(part, listed))
     return None

@@ -63,7 +63,8 @@ class Migration:
         block = block_of(self.child.statement)
         following = block[block.index(self.child.statement) :]
         if self.child.factory:
-            return following[:-1] if isinstance(following[-1], ast.Return) else following
+            last = following[-1]
+            return following[:-1] if isinstance(last, ast.Return) and isinstance(last.value, ast.Name) else following
         call = self.sites[0].call
         end = next((position for position, statement in enumerate(following) if is_inside(call, statement)), 0)
         if not end:
@@ -86,7 +87,19 @@ class Migration:
     def outermost_call(self, task: Task) -> ast.Call:
         """The call in the region that leads to the task."""
         calls = [task.call, *(frame.call for frame in (task.frame.chain() if task.frame else ()))]
-        return [call for call in calls if any(is_inside(call, statement) for statement in self.region)][-1]
+        return [call for call in calls if self.is_in_region(call)][-1]
+
+    def is_in_region(self, node: ast.AST) -> bool:
+        return any(is_inside(node, statement) for statement in self.region)
+
+    def outside(self, site: Site) -> list[Task]:
+        """The other tasks of the DAG files that run the operator, itself among them."""
+        if site.made_by:
+            return [task for task in site.neighbourhood if not task.is_built_by(site.made_by[0])]
+        own = {self.outermost_call(task) for task in self.tasks(site)}
+        return [
+            task for task in site.neighbourhood if not any(task.call is one or task.is_built_by(one) for one in own)
+        ]
 
     def literal(self, value: object, near: ast.AST) -> str:
         return string_literal(value, module_of(near).fact(preferred_quote)) if isinstance(value, str) else repr(value)

@@ -26,7 +26,6 @@ _OF_THE_WHOLE = frozenset(
     {"timeout", "execution_timeout", "sla", "email", "soft_fail", "wait_for_downstream", "outlets", "end_date"}
     | {"task_concurrency", "max_active_tis_per_dag", "pre_execute", "post_execute"}
 )
-_UNSET = {None, False}
 
 
 @dataclass(frozen=True)
@@ -42,12 +41,16 @@ class Settings:
 
 
 def settings_of(migration: Migration, site: Site) -> Settings:
-    if group := keyword(site.call, "task_group"):
-        migration.lose("the group is not put into the operator's `task_group`", group)
     if site.keywords.unreadable:
         migration.lose("the operator's ** arguments cannot be read, and are dropped", site.keywords.unreadable)
     entries = inheritance.of_operator(site) | site.keywords
     _report_losses(migration, site, entries)
+    if (
+        "start_date" in entries.values
+        and not _parent_has_start(site)
+        and "start_date" not in inheritance.of_child(site).certain
+    ):
+        migration.lose("the operator's `start_date` is lost, and the parent has none")
     rules = trigger_rules(site.reader, [(value, site.frame) for value in entries.values.get("trigger_rule", ())])
     retries = _code(migration, site, entries, "retries") if _needs_attempts(migration, site, entries) else ""
     has_own_delay = _child_has_too(site, entries, "retry_delay")
@@ -60,8 +63,13 @@ def settings_of(migration: Migration, site: Site) -> Settings:
     )
 
 
+def _parent_has_start(site: Site) -> bool:
+    given = (site.reader.mappings.keywords(dag) for dag in site.parents)
+    return all("start_date" in one.values for one in given) or not inheritance.of_parent(site).lacks("start_date")
+
+
 def _is_set(site: Site, entries: Entries, key: str) -> bool:
-    return any(not site.reader.literals(value, site.frame) <= _UNSET for value in entries.values.get(key, ()))
+    return any(not site.reader.is_unset(value, site.frame) for value in entries.values.get(key, ()))
 
 
 def _child_has_too(site: Site, entries: Entries, key: str) -> bool:
@@ -77,7 +85,7 @@ def _child_has_too(site: Site, entries: Entries, key: str) -> bool:
 def _report_losses(migration: Migration, site: Site, entries: Entries) -> None:
     for key, values in entries.values.items():
         is_explicit = key in site.keywords.values
-        if key in _CARRIED_OVER or key == "task_group" or not _is_set(site, entries, key):
+        if key in _CARRIED_OVER or not _is_set(site, entries, key):
             continue
         if key in _OF_THE_WAITING_TASK:
             if is_explicit:
@@ -96,7 +104,7 @@ def _needs_attempts(migration: Migration, site: Site, entries: Entries) -> bool:
         return False
     own = inheritance.of_child(site)
     counts = {count for value in own.values.get("retries", ()) for count in site.reader.literals(value)}
-    has_own = _child_has_too(site, entries, "retries") or ("retries" in own.certain and not counts & _UNSET)
+    has_own = _child_has_too(site, entries, "retries") or ("retries" in own.certain and not counts & {None, 0})
     if "retries" not in site.keywords.values and has_own:
         migration.note("The tasks keep their own retries; the operator's second round of them is gone.")
         return False

@@ -6,12 +6,11 @@ from collections.abc import Iterable
 from dagfix.analysis.phases import is_test_file
 from dagfix.analysis.tree import ancestors, is_inside, keyword, module_of, parent, string_value
 from dagfix.rewrite.blocks import separator
-from dagfix.rewrite.draft import range_of
 from dagfix_codemods.subdags import renaming
+from dagfix_codemods.subdags.child_code import fields_holding
 from dagfix_codemods.subdags.family import Site
 from dagfix_codemods.subdags.helper import GATE, JOIN
-from dagfix_codemods.subdags.inner_references import fields_holding
-from dagfix_codemods.subdags.mentions import Mention, Spot, all_mentions, branch_mention, whole_string
+from dagfix_codemods.subdags.mentions import BRANCH_KEYWORDS, Mention, Spot, all_mentions, branch_mention, whole_string
 from dagfix_codemods.subdags.migration import Migration
 from dagfix_codemods.subdags.strings import ANY, LIVE, Piece, only, overlap
 from dagfix_codemods.subdags.tasks import Task, full_ids
@@ -71,7 +70,7 @@ def _point_at_parent(migration: Migration, mention: Mention, dag: Spot, sites: l
     if mention.kind == "pull" or not dag.node or not isinstance(given, ast.keyword) or _names_no_task(mention):
         return False
     code = renaming.code_for(migration, [*group, end], dag.node)
-    migration.draft.patch(range_of(given), lambda text: f"{text}{separator(given)}external_task_id={code}")
+    migration.draft.append(given, f"{separator(given)}external_task_id={code}")
     return renaming.write(migration, [replacement])
 
 
@@ -125,7 +124,7 @@ def _follow_states(migration: Migration, sensor: ast.Call) -> None:
             continue
         if isinstance(given, ast.List):
             state = migration.literal("upstream_failed", sensor)
-            migration.draft.patch(range_of(given.elts[-1]), lambda text, state=state: f"{text}, {state}")  # type: ignore[misc]
+            migration.draft.append(given.elts[-1], f", {state}")
             migration.alter([key])
         else:
             migration.lose(f"a sensor's `{key}` must have upstream_failed to see that the group failed", sensor)
@@ -137,7 +136,7 @@ def follow_branches(migration: Migration, site: Site, before: Iterable[Task]) ->
     for branch in branches.values():
         mention = branch_mention(migration.reader, branch)
         for spot in (spot for spot in mention.tasks if overlap(spot.values, site.group_ids)):
-            migration.alter(["follow_task_ids_if_true", "follow_task_ids_if_false"])
+            migration.alter(BRANCH_KEYWORDS)
             if not spot.values <= site.group_ids or not _name_end(
                 migration, spot, _end_of_group(migration, mention, [site])
             ):

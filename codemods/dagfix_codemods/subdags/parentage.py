@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from dagfix.analysis.calls import parameters
 from dagfix.analysis.tree import (
@@ -74,6 +75,9 @@ class Parentage:
                 for use in symbol.uses[:1] if symbol else ():
                     self._draft.keep(use)
                 return named.arg
+        for site in migration.sites:
+            if len(site.made_by) > 1 or has_unpacking(site.made_by[0]):
+                raise Blocked.at(child_id, "the child's id cannot be split into the parent's and the operator's")
         given = {site.factory_call: self._draft.keep(site.task_id) for site in migration.sites if site.factory_call}
         self.new_parameters.append(NewParameter(migration.free_name("group_id"), "str", "Id of the group", given))
         return self.new_parameters[-1].name
@@ -94,6 +98,8 @@ class Parentage:
             return None if symbol and _is_rebound(node, self._migration.region) else node
         first = symbol.bindings[0] if symbol and len(symbol.bindings) == 1 else None
         passed = site.reader.passed(first, site.child_frame) if isinstance(first, ast.arg) else None
+        if passed and len(site.made_by) > 1:
+            return self._passed(replace(site, made_by=site.made_by[:-1]), passed[0])
         return passed and passed[0]
 
     def _of_factory(self) -> str:
@@ -111,7 +117,7 @@ class Parentage:
         if self.is_ambient:
             return ""
         if not all(
-            site.parent and site.factory_call and not has_unpacking(site.factory_call) for site in migration.sites
+            site.parent and len(site.made_by) == 1 and not has_unpacking(site.made_by[0]) for site in migration.sites
         ):
             for site in migration.sites:
                 self._open_parent_at(site)

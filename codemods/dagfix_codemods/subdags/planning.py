@@ -5,36 +5,43 @@ from collections.abc import Iterator
 
 from dagfix.analysis.phases import is_test_file
 from dagfix.analysis.project import Project
+from dagfix.analysis.scopes import Function
 from dagfix.analysis.tree import function_around, keyword, module_of, symbol_of
 from dagfix.rewrite.change import Change, Rename, Skip
 from dagfix.rewrite.codemod import Blocked, change_at, skip_at
 from dagfix.rewrite.leftovers import Leftovers
 from dagfix.rewrite.suppression import is_suppressed
-from dagfix_codemods.subdags import outer_references
-from dagfix_codemods.subdags.call_site import replace_operator
+from dagfix_codemods.subdags import outer_references, own_context
+from dagfix_codemods.subdags.call_site import follow_uses, replace_operator
+from dagfix_codemods.subdags.child_code import ChildCode
 from dagfix_codemods.subdags.child_settings import settle_dag_arguments
 from dagfix_codemods.subdags.edges import Surroundings, wrappers
-from dagfix_codemods.subdags.family import Site, other_uses, site_of
+from dagfix_codemods.subdags.examples import import_own_copy
+from dagfix_codemods.subdags.family import Site, function_called, other_uses, site_of, takes_over_name
 from dagfix_codemods.subdags.group import Group
-from dagfix_codemods.subdags.inner_references import InnerReferences
 from dagfix_codemods.subdags.migration import Migration
 from dagfix_codemods.subdags.operator_settings import settings_of
 from dagfix_codemods.subdags.operators import OPERATOR
 from dagfix_codemods.subdags.parentage import Parentage
 from dagfix_codemods.subdags.reading import Reader
+from dagfix_codemods.subdags.sibling_ids import settle_prefix
 from dagfix_codemods.subdags.strings import ANY, LIVE, only
 from dagfix_codemods.subdags.tasks import WRAPPER, full_ids, group_labels
 
 
 def plan(project: Project, calls: list[ast.Call]) -> Iterator[Change | Skip]:
     reader = project.fact(Reader)
+    preparations: list[Change | None] = []
     families: dict[ast.Call, list[Site]] = {}
     for call in sorted(calls, key=lambda call: not project.may_change(module_of(call).path)):
         try:
             site = site_of(reader, call)
             families.setdefault(site.child.dag, []).append(site)
         except Blocked as blocked:
-            yield skip_at(call, _subject(call), _title(reader, call), blocked.obstacle)
+            change = import_own_copy(project, call)
+            if change is None or change not in preparations:
+                yield change or skip_at(call, _subject(call), _title(reader, call), blocked.obstacle)
+            preparations.append(change)
     for sites in families.values():
         others = [site for family in families.values() if family is not sites for site in family]
         try:
@@ -64,23 +71,23 @@ def _change(migration: Migration, others: list[Site]) -> Change:
     sites, draft, factory = migration.sites, migration.draft, migration.child.factory
     _check(migration)
     group = Group(migration)
-    InnerReferences(migration).settle()
+    for site in sites:
+        follow_uses(migration, site)
+    code = ChildCode(migration)
+    reads = own_context.reads_of(migration, code)
+    own_context.follow_run(migration, code)
+    settle_prefix(migration, code, own_context.Read.TASK_ID in reads)
+    own_context.report_reads(migration, reads)
     outer_references.follow_mentions(migration, (text for site in others for text in site.child_ids))
     settle_dag_arguments(migration)
     parentage = Parentage(migration)
     for site in sites:
-        around = Surroundings(site)
+        around = Surroundings(site, migration.outside(site))
         outer_references.follow_branches(migration, site, around.before)
         replace_operator(migration, site, group, wrappers(migration, site, settings_of(migration, site), around))
     group.write(parentage.label, parentage.parent, parentage.is_ambient)
 
-    leftovers = Leftovers(migration.project, draft, {node for site in others for node in (site.call, site.child.dag)})
-    own = factory and leftovers.signature(factory, [site.factory_call for site in sites if site.factory_call])
-    leftovers.sweep()
-    for new in parentage.new_parameters if own else ():
-        own.add(new, parentage.id_parameters)  # type: ignore[union-attr]
-    for signature in leftovers.signatures.values():
-        signature.write(draft)
+    _clean_up(migration, parentage, others)
     outer_references.report_other_names(migration)
 
     title = _title(migration.reader, sites[0].call)
@@ -103,6 +110,26 @@ def _change(migration: Migration, others: list[Site]) -> Change:
     )
 
 
+def _clean_up(migration: Migration, parentage: Parentage, others: list[Site]) -> None:
+    contested = {node for site in others for node in (site.call, site.child.dag)}
+    leftovers = Leftovers(migration.project, migration.draft, contested)
+    for function, calls in _factories(migration).items():
+        leftovers.signature(function, calls)
+    leftovers.sweep()
+    for function, signature in leftovers.signatures.items():
+        for new in parentage.new_parameters if function is migration.child.factory else ():
+            signature.add(new, parentage.id_parameters)
+        signature.write(migration.draft)
+
+
+def _factories(migration: Migration) -> dict[Function, list[ast.Call]]:
+    """The one that makes the child, and those that hand it on."""
+    found: dict[Function, list[ast.Call]] = {}
+    for call in (call for site in migration.sites for call in site.made_by):
+        found.setdefault(function_called(migration.reader, call), []).append(call)
+    return found
+
+
 def _check(migration: Migration) -> None:
     project, factory = migration.project, migration.child.factory
     migration.require((2, 0), migration.sites[0].call, "a TaskGroup")
@@ -116,16 +143,20 @@ def _check(migration: Migration) -> None:
             raise Blocked.at(task.call, "it holds another SubDAG, which has to become a group first")
     for site in migration.sites:
         _check_inner_groups(migration, site)
-    if factory is None:
-        return
-    for use in other_uses(migration.reader, factory, migration.sites):
+    for function in _factories(migration):
+        _check_factory(migration, function)
+
+
+def _check_factory(migration: Migration, function: Function) -> None:
+    for use in other_uses(migration.reader, function, migration.sites):
         if not is_test_file(module_of(use).path):
             raise Blocked.at(use, "the factory is also used for something else", "give that use a function of its own")
         migration.lose("a test that calls the factory has to be rewritten", use)
-    symbol = symbol_of(factory)
-    obstacle = symbol and project.exposure.of(symbol)
+    symbol = symbol_of(function)
+    is_rebound = any(takes_over_name(call) for site in migration.sites for call in site.made_by)
+    obstacle = migration.project.exposure.of(symbol) if symbol and not is_rebound else None
     # A child's id, `file.factory`, often looks like what mock.patch is given.
-    if obstacle and ("in a string" not in obstacle.reason or "patch" in project.sources[obstacle.path].text):
+    if obstacle and ("in a string" not in obstacle.reason or "patch" in migration.project.sources[obstacle.path].text):
         raise Blocked(obstacle)
 
 
@@ -133,10 +164,11 @@ def _check_inner_groups(migration: Migration, site: Site) -> None:
     """Airflow compares a nested group's bare id with the ids at the top of the DAG."""
     own = migration.tasks(site)
     labels = {label for task in own for group in task.place.groups for label in group_labels(site.reader, group)}
-    calls = {task.call for task in own}
-    for task in site.neighbourhood if labels - {ANY, ""} else ():
+    if labels and migration.version < (2, 7) and keyword(site.child.dag, "default_args"):
+        migration.lose("before Airflow 2.7 the child's default_args do not reach the groups inside it")
+    for task in migration.outside(site) if labels - {ANY, ""} else ():
         outermost = group_labels(site.reader, task.place.groups[0]) if task.place.groups else task.ids
-        if task.call not in calls and outermost & labels - {ANY, ""}:
+        if outermost & labels - {ANY, ""}:
             raise Blocked.at(task.call, "a group in the child has the id of a task of the parent", "rename one")
 
 

@@ -20,21 +20,21 @@ _FILE_NAME = re.compile(r"[\w*./-]*[\w*]\.\w{2,8}")
 _INCLUDED = re.compile(r"""\{%-?\s*(?:include|import|from|extends)\s+["']([^"']+)""")
 
 
-def _is_not_run(name: str | None) -> bool:
-    """Callbacks report on whatever task they are given, so they follow a rename by nature."""
-    return name is not None and (name in ("dag", "task_group", "task_id") or name.endswith("_callback"))
+def _is_run(name: str | None, with_callbacks: bool) -> bool:
+    return name not in ("dag", "task_group", "task_id") and (with_callbacks or not (name or "").endswith("_callback"))
 
 
-def parts_of(task: Task) -> Iterator[Bound]:
+def parts_of(task: Task, with_callbacks: bool = True) -> Iterator[Bound]:
     """What a task is given, and the project's code that it is."""
     for call in task.calls:
-        given = [*call.args, *(one.value for one in call.keywords if not _is_not_run(one.arg))]
+        given = [*call.args, *(one.value for one in call.keywords if _is_run(one.arg, with_callbacks))]
         yield from ((node, task.frame) for node in given)
     yield task.function or task.calls[-1].func, task.frame
 
 
 class Reach:
-    def __init__(self, reader: Reader, starts: Iterable[Bound]) -> None:
+    def __init__(self, reader: Reader, starts: Iterable[Bound], with_callbacks: bool = True) -> None:
+        self._with_callbacks = with_callbacks
         self._reader = reader
         self.nodes: dict[ast.AST, None] = {}
         self.templates: dict[Path, ast.AST] = {}
@@ -64,7 +64,7 @@ class Reach:
                 yield from ((function, None) for function in reader.sites.targets(node) if class_around(function))
             case ast.Dict(keys=keys, values=values):
                 pairs = zip(keys, values, strict=True)
-                yield from ((value, frame) for key, value in pairs if not _is_not_run(string_value(key)))
+                yield from ((value, frame) for key, value in pairs if _is_run(string_value(key), self._with_callbacks))
                 return
             case ast.Name(ctx=ast.Load()) | ast.Attribute(ctx=ast.Load()):
                 yield from self._behind(node, frame)
@@ -96,7 +96,10 @@ class Reach:
         own = frame_of(symbol.scope.node, frame) if symbol else None
         if own and parameter in (own.function.args.kwarg, own.function.args.vararg):
             named = self._reader.sites.arguments(own.function, own.call).values()
-            given = [*own.call.args, *(one.value for one in own.call.keywords if not _is_not_run(one.arg))]
+            given = [
+                *own.call.args,
+                *(one.value for one in own.call.keywords if _is_run(one.arg, self._with_callbacks)),
+            ]
             yield from ((value, own.outer) for value in given if value not in named)
         elif passed := self._reader.passed(parameter, frame):
             yield passed

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import islice, product
 
 from dagfix.analysis.airflow_api import airflow_name, builds_dag
-from dagfix.analysis.calls import defaults
+from dagfix.analysis.calls import defaults, defined_function
 from dagfix.analysis.dags import Dags
 from dagfix.analysis.mappings import Mappings
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import argument, has_unpacking, last_name, parent, string_value, symbol_of
+from dagfix.analysis.tree import argument, has_unpacking, keyword, last_name, parent, string_value, symbol_of
 from dagfix_codemods.subdags.strings import ANY, LIVE, pieces
 
 _MOST_TEXTS = 64
@@ -71,18 +71,20 @@ class Reader:
         default = None if has_unpacking(own.call) else defaults(own.function).get(parameter.arg)
         return (default, None) if default else None
 
-    def is_same(self, one: Bound, other: Bound) -> bool:
-        """The same object, or the same code in the same call."""
-
-        def keys(bound: Bound) -> set[object]:
-            values = [value for value, _ in self.values(*bound)]
-            return {ast.dump(value) if isinstance(value, ast.expr) and pieces(value) else value for value in values}
-
-        return keys(one) == keys(other)
+    def functions(self, call: ast.Call, callee: ast.expr, frame: Frame | None = None) -> list[Function]:
+        """The project's functions that a call may run, also one that came as an argument."""
+        if function := defined_function(self.names, callee):
+            return [function]
+        values = self.values(callee, frame) if isinstance(callee, ast.Name) else []
+        return self.sites.targets(call) or [value for value, _ in values if isinstance(value, Function)]
 
     def literals(self, node: ast.AST, frame: Frame | None = None) -> set[object]:
         """Every constant that it may be, with `ANY` for all else."""
         return {value.value if isinstance(value, ast.Constant) else ANY for value, _ in self.values(node, frame)}
+
+    def is_unset(self, node: ast.AST, frame: Frame | None = None) -> bool:
+        """Whether it is always None, False or 0."""
+        return self.literals(node, frame) <= {None, False}
 
     def texts(self, node: ast.AST, frame: Frame | None = None, depth: int = _DEEPEST) -> frozenset[str]:
         """Every string that it may be."""
@@ -125,11 +127,16 @@ class Reader:
                 return set(self.texts(value, frame, depth))
             case ast.Attribute(value=owner, attr="dag_id"):
                 return {text for bound in self.values(owner, frame) for text in self._id_of(*bound, depth)}
-            case ast.Attribute(value=owner, attr="task_id") if not is_from_context(self, owner):
-                return {LIVE}
-            case ast.Call(func=ast.Attribute(attr="child_id")):
+            case ast.Attribute(value=owner, attr="task_id"):
+                return {text for bound in self.values(owner, frame) for text in self._task_id_of(*bound, depth)}
+            case ast.Call(func=ast.Attribute(attr="child_id")) | ast.Attribute(attr="group_id"):
                 return {LIVE}
         return {ANY}
+
+    def _task_id_of(self, task: ast.AST, frame: Frame | None, depth: int) -> frozenset[str]:
+        """Of all tasks, only a SubDagOperator is gone afterwards."""
+        given = keyword(task, "task_id") if isinstance(task, ast.Call) and keyword(task, "subdag") else None
+        return self.texts(given, frame, depth) if given else frozenset([LIVE])
 
     def _id_of(self, dag: ast.AST, frame: Frame | None, depth: int) -> frozenset[str]:
         is_dag = isinstance(dag, ast.Call) and builds_dag(self.names, dag.func)

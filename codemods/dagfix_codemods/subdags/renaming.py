@@ -85,5 +85,5 @@ def write(migration: Migration, replacements: Sequence[Replacement | None]) -> b
     if None in replacements:
         return False
     for place, text in dict.fromkeys(filter(None, replacements)):
-        migration.draft.patch(place, lambda _, text=text: text)  # type: ignore[misc]
+        migration.draft.overwrite(place, text)
     return True

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dagfix.analysis.airflow_api import decorator_name, task_decorator
-from dagfix.analysis.calls import defined_function
 from dagfix.analysis.module import Module
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Comprehension, Function
@@ -187,7 +186,7 @@ class Builders:
             place = replace(place, groups=(*place.groups, *reader.values(group, place.frame)))
         if _may_have_returned(call):
             place = replace(place, is_optional=True)
-        functions = self._functions(call, callee, place.frame)
+        functions = reader.functions(call, callee, place.frame)
         profile = reader.project.classes.operator_built(call)
         if profile:
             yield Task(reader, call, place, " ".join(profile.lineage), profile)
@@ -198,12 +197,6 @@ class Builders:
         else:
             for function in functions:
                 yield from self._of_function(function, call, place)
-
-    def _functions(self, call: ast.Call, callee: ast.expr, frame: Frame | None) -> list[Function]:
-        if function := defined_function(self._reader.names, callee):
-            return [function]
-        values = self._reader.values(callee, frame) if isinstance(callee, ast.Name) else []
-        return self._reader.sites.targets(call) or [value for value, _ in values if isinstance(value, Function)]
 
     def _of_function(self, function: Function, call: ast.Call, place: Place) -> Iterator[Task]:
         names = self._reader.names

@@ -71,6 +71,12 @@ class Draft:
         """Of two patches of the same text, the later gets what the earlier made."""
         self._patches[place[0]].append(_Patch(*place[1:], make, blank_lines))
 
+    def overwrite(self, place: Range, text: str) -> None:
+        self.patch(place, lambda _: text)
+
+    def append(self, node: ast.AST, text: str) -> None:
+        self.patch(range_of(node), lambda old: old + text)
+
     def add(self, edit: Edit) -> None:
         """An edit that has nothing to do with the patches, such as one that creates a file."""
         self._plain.append(edit)

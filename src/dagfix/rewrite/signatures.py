@@ -14,7 +14,7 @@ from dagfix.analysis.callsites import self_class
 from dagfix.analysis.scopes import Function
 from dagfix.analysis.tree import is_docstring, module_of, parent, span
 from dagfix.rewrite.blocks import fits, unwrapped
-from dagfix.rewrite.draft import Draft, range_of
+from dagfix.rewrite.draft import Draft, lines_of, range_of
 from dagfix.rewrite.syntax import code
 
 Item = TypeVar("Item", cst.Arg, cst.Param)
@@ -61,7 +61,8 @@ class Signature:
             return
         if is_docstring(self.function.body[0]):
             draft.patch(range_of(self.function.body[0]), self._docstring)
-        draft.patch(range_of(self.function), self._definition)
+        path, start, _ = range_of(self.function)
+        draft.patch((path, start, lines_of([self.function])[2]), self._definition)
         for call in self.calls:
             draft.patch(range_of(call), partial(self._call, call))
 

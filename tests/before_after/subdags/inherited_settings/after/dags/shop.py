@@ -12,7 +12,14 @@ START = datetime(2024, 1, 1)
 def audit(parent_dag, name, args=None):
     with parent_dag, TaskGroup(
         name,
-        default_args={"owner": "airflow", "retries": 0, "depends_on_past": False, "pool": None, "env": None, **(args or {})},
+        default_args={
+            "owner": "airflow",
+            "retries": 0,
+            "depends_on_past": False,
+            "pool": None,
+            "env": None,
+            **(args or {}),
+        },
     ) as child:
         BashOperator(task_id="read", bash_command="echo mode $MODE")
     return child
