@@ -33,5 +33,5 @@ bench: $(INSTALLED)
 $(INSTALLED): pyproject.toml
 	test -x "$(BIN)/python" || $(PYTHON) -m venv .venv
 	test -x "$(BIN)/uv" || "$(BIN)/python" -m pip install --quiet uv
-	"$(BIN)/uv" pip install --quiet --python "$(BIN)/python" --editable '.[dev]'
+	"$(BIN)/uv" pip install --quiet --compile-bytecode --python "$(BIN)/python" --editable '.[dev]'
 	touch $@

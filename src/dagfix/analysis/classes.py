@@ -2,8 +2,7 @@
 
 import ast
 
-from dagfix.analysis.names import Names
-from dagfix.analysis.tree import call_of, parent
+from dagfix.analysis.names import Names, Origin
 from dagfix.analysis.values import follow
 from dagfix.catalog import Catalog, ClassProfile, profile_of
 
@@ -12,10 +11,18 @@ class Classes:
     def __init__(self, names: Names, catalog: Catalog) -> None:
         self._names = names
         self._catalog = catalog
+        self._by_origin: dict[tuple[Origin, ...], ClassProfile | None] = {(): None}
         self._profiles: dict[ast.ClassDef, ClassProfile | None] = {}
 
     def profile(self, node: ast.expr) -> ClassProfile | None:
         """Of the class that a name or dotted name refers to."""
+        origins = self._names.origins(node)
+        if origins not in self._by_origin:
+            self._by_origin[origins] = None  # `class A(A)` extends an import of the same name
+            self._by_origin[origins] = self._profile(node)
+        return self._by_origin[origins]
+
+    def _profile(self, node: ast.expr) -> ClassProfile | None:
         if definition := self.definition(node):
             return self.own_profile(definition)
         dotted = self._names.qualified(follow(self._names, node))
@@ -29,7 +36,7 @@ class Classes:
 
     def own_profile(self, definition: ast.ClassDef) -> ClassProfile | None:
         if definition not in self._profiles:
-            self._profiles[definition] = None  # `class A(A)` extends an import of the same name
+            self._profiles[definition] = None
             bases = [self.profile(base) for base in definition.bases]
             self._profiles[definition] = profile_of(definition, bases, self._names.qualified)
         return self._profiles[definition]
@@ -44,9 +51,3 @@ class Classes:
             callee = callee.value
         profile = self.profile(callee)
         return profile if profile and profile.is_operator else None
-
-
-def method_called_on(node: ast.AST) -> ast.Call | None:
-    """The call in `node.method(...)`."""
-    outer = parent(node)
-    return call_of(outer) if isinstance(outer, ast.Attribute) else None

@@ -53,6 +53,15 @@ class Module:
         result: Fact = self._facts[compute]
         return result
 
+    def discard(self) -> None:
+        """Frees the tree at once. It is full of cycles, and dagfix runs without the collector."""
+        for nodes in self._nodes.values():
+            for node in nodes:
+                node.__dict__.clear()
+        for scope in self.scopes.values():
+            scope.symbols.clear()
+        self.__dict__.clear()
+
     @cached_property
     def functions(self) -> list[Function]:
         return [*self.nodes(ast.FunctionDef), *self.nodes(ast.AsyncFunctionDef)]

@@ -52,6 +52,14 @@ class Project:
             changed._locator = changed._new_locator()
         return changed
 
+    def discard(self, kept: Iterable["Project"]) -> None:
+        """Frees at once what only this project holds. It cannot be used afterwards."""
+        others = [project.modules for project in kept]
+        for path, module in self.modules.items():
+            if all(modules.get(path) is not module for modules in others):
+                module.discard()
+        self.__dict__.clear()
+
     def fact(self, compute: Callable[["Project"], Fact]) -> Fact:
         """`compute(self)`, computed once."""
         if compute not in self._facts:

@@ -50,7 +50,7 @@ def _stages(codemods: Sequence[Codemod]) -> list[list[Codemod]]:
 
 class _Passes:
     def __init__(self, project: Project, approve: Approve) -> None:
-        self.project = project
+        self.project = self._original = project
         self.answers: dict[ChangeId, Answer] = {}
         self.findings = Findings(project)
         self._approve = approve
@@ -107,7 +107,10 @@ class _Passes:
             if answer is Answer.ACCEPT:
                 self.findings.applied(change, partial(renderer.preview, (), change, {}))
         changed = [file for path, file in files.items() if source_of(file) != self.project.sources.get(path)]
-        self.project = self.project.with_files(changed) if changed else self.project
+        if changed:
+            before, self.project = self.project, self.project.with_files(changed)
+            if before is not self._original:
+                before.discard(kept=(self._original, self.project))
         return bool(changed)
 
     def _allowed(self, codemod: str, found: Iterable[Change | Skip | Advice]) -> Iterable[Change]:

@@ -99,7 +99,11 @@ class Renderer:
         if source.path in self.dag_files and not passes_safe_mode(result.text, self.target):
             kept, note = _safe_mode_import(edited, parts.frees, self.target)
             result = settled([freed for freed in parts.frees if freed != kept], [note])
-        return edited if result.text == edited.text else _parsed(result)
+        if result.text == edited.text:
+            return edited
+        if edited is not module:
+            edited.discard()
+        return _parsed(result)
 
 
 def _safe_mode_import(
