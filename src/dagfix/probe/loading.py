@@ -95,6 +95,6 @@ def _failure(error: BaseException) -> Message:
         "kinds": [kind.__name__ for kind in type(error).__mro__],
         "message": message,
         "site": sites[-1] if sites else None,
-        "in_a_package": bool(sites) and "site-packages" in modules[-1],
+        "in_a_package": bool(sites and modules) and "site-packages" in modules[-1],
         "module": error.name if isinstance(error, ImportError) else None,
     }
