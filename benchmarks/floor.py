@@ -93,7 +93,7 @@ def ratio(python: Path, root: Path, home: Path) -> str:
     environment = {"PATH": os.environ["PATH"], "HOME": str(home), "AWS_EC2_METADATA_DISABLED": "true", **settings}
     subprocess.run([python, "-m", "airflow", "db", "migrate"], env=environment, check=True, capture_output=True)
     command = [python, "-c", PROCESSOR, root / "dags", *KEYS]
-    output = subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
+    output = subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout
     rounds = json.loads(output.splitlines()[-1])
     pipeline, empty = (statistics.median(found[name] for found in rounds) for name in ("pipeline", "empty"))
     return f"{pipeline:.3f} s, {pipeline / empty:.2f} times an empty DAG ({empty:.3f} s)"

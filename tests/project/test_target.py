@@ -53,6 +53,13 @@ def test_the_oldest_exact_pin_wins_and_the_others_are_named(tmp_path):
     assert (workspace.target, workspace.other_pins) == ((2, 7), ("2.9 in Dockerfile",))
 
 
+def test_a_pin_that_the_imports_have_outgrown_is_passed_over(tmp_path):
+    files = {"requirements.txt": "apache-airflow==1.10.12", "dags/new.py": "from airflow.operators.empty import A"}
+    workspace = load(tmp_path, files)
+    assert (workspace.target, workspace.oldest_possible) == (None, (2, 3))
+    assert load(tmp_path, {"requirements-ci.txt": "apache-airflow==2.3.3"}).target == (2, 3)
+
+
 def test_a_dag_folder_in_a_monorepo_goes_by_its_own_pin(tmp_path):
     files = {"new/requirements.txt": "apache-airflow==3.1.0", "old/requirements.txt": "apache-airflow==2.2.0"}
     workspace = load(tmp_path, files, "new/dags")

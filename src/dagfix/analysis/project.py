@@ -166,8 +166,8 @@ class Project:
         return self.at_least((2, 6)) and self.target != (3, 0)
 
     def at_least(self, version: tuple[int, int]) -> bool:
-        """Whether the target is known to be this version of Airflow or a later one."""
-        return self.target is not None and self.target >= version
+        """Whether the target, or without one what the code imports, shows this version of Airflow or a later one."""
+        return (self.target or self.workspace.oldest_possible) >= version
 
     def _new_locator(self) -> Locator:
         paths = [*self.modules, *(file.path for file in self.unreadable if file.path.suffix == ".py")]

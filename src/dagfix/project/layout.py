@@ -1,5 +1,6 @@
 """Where a project's parts are. Every path is absolute."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,8 +15,16 @@ class Layout:
     """The files and folders that the user named."""
 
     def in_scope(self, path: Path) -> bool:
-        return any(path.is_relative_to(named) for named in self.scope)
+        return _is_under(path, self.scope)
+
+    def in_dag_folder(self, path: Path) -> bool:
+        return _is_under(path, self.dag_folders)
 
     def relative(self, path: Path) -> str:
         """The path as reports show it."""
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
+
+
+def _is_under(path: Path, places: tuple[Path, ...]) -> bool:
+    """By text, since `Path.is_relative_to` is slow enough to show in a large project."""
+    return f"{path}{os.sep}".startswith(tuple(os.path.join(place, "") for place in places))

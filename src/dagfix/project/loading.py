@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from dagfix.project import airflowignore
+from dagfix.project.api_age import oldest_possible
 from dagfix.project.config import load_settings
 from dagfix.project.deployment import Deployment, describes_deployment
 from dagfix.project.environments import ChosenAirflow
@@ -46,7 +47,10 @@ def load_workspace(
         *([(airflow.version, airflow.origin)] if airflow else []),
     ]
     pins = [(pin.version, layout.relative(pin.path)) for pin in deployment.pins()]
-    target, origin = next((choice for choice in (*stated, *pins) if choice[0]), (None, ""))
+    # A pin that the code has outgrown is a leftover.
+    oldest = oldest_possible(source for path, source in sources.items() if layout.in_dag_folder(path))
+    current = [pin for pin in pins if pin[0] >= oldest]
+    target, origin = next((choice for choice in (*stated, *current) if choice[0]), (None, ""))
     disagreeing = {} if target_version or settings.target_version else dict(reversed(pins))
 
     if variables_file:
@@ -65,6 +69,7 @@ def load_workspace(
         protected=frozenset(protected),
         target=target,
         target_origin=origin,
+        oldest_possible=oldest,
         other_pins=tuple(f"{v[0]}.{v[1]} in {path}" for v, path in sorted(disagreeing.items()) if v != target),
         variables=variables if exports else None,
         variables_files=tuple(exports),

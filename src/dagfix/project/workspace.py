@@ -23,6 +23,8 @@ class Workspace:
     protected: frozenset[Path] = frozenset()
     """Read but never changed: excluded by the settings, or links that lead out of the project."""
     target: tuple[int, int] | None = None
+    oldest_possible: tuple[int, int] = (1, 0)
+    """By the modules that the DAG folder imports. It stands in for a target that is not known."""
     target_origin: str = ""
     """Where the target version came from, as printed: "--target-version", "requirements.txt"..."""
     variables: Mapping[str, str] | None = field(default=None, repr=False)

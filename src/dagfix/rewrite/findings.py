@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dagfix.analysis.project import Project
+from dagfix.project.matching import LineMatcher
 from dagfix.project.source import Source
 from dagfix.rewrite.change import Advice, Change, Skip
 from dagfix.rewrite.outcome import Finding
@@ -75,7 +76,7 @@ class Findings:
         if old is None or new is None or old is new:
             return line
         if path not in self._matches or self._matches[path][0] is not new:
-            matcher = difflib.SequenceMatcher(None, old.text.split("\n"), new.text.split("\n"))
+            matcher = LineMatcher(old.text.split("\n"), new.text.split("\n"))
             self._matches[path] = new, [difflib.Match(0, 0, 0), *matcher.get_matching_blocks()]
         matches = self._matches[path][1]
         position = bisect_right(matches, line - 1, key=lambda match: match.b) - 1

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dagfix.catalog.shipped import VERSIONS
 from dagfix.errors import DagfixError
 from dagfix.evidence.airflows import Airflow, find_airflow
 from dagfix.evidence.options import Progress
@@ -81,7 +82,9 @@ def _chosen_airflow(flag: str | None, root: Path) -> ChosenAirflow | None:
     if version := _VERSION.fullmatch(choice):
         if version[1] not in ("2", "3"):
             raise DagfixError(f"Airflow {choice} is not supported; choose a version from 2.0 to 3.x, such as 2.11")
-        return ChosenAirflow((int(version[1]), int(version[2] or 0)), origin)
+        major = int(version[1])
+        newest = max(known for known in VERSIONS if known[0] == major)
+        return ChosenAirflow((major, int(version[2])) if version[2] else newest, origin)
     # Only an interpreter named on the command line is run: the settings may come with an untrusted pull request.
     if flag and (found := find_airflow(flag, root)):
         return ChosenAirflow(found.release, origin, found.site_packages)
