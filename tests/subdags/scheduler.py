@@ -45,7 +45,14 @@ def start(instance):
 def run_dag(bag, dag, date):
     dag.create_dagrun(state="running", run_type="scheduled", execution_date=date, data_interval=(date, date))
     order = []
-    while (ready := ready_tasks(bag)) is not None:
+    idle = 0
+    while idle < 20 and (ready := ready_tasks(bag)) is not None:
+        # A run that depends on a failed one never ends.
+        idle = (
+            0
+            if ready or any(run.get_task_instances(state=["running"]) for run in DagRun.find(state="running"))
+            else idle + 1
+        )
         for instance in ready:
             instance.refresh_from_db()
             if instance.state == "scheduled":

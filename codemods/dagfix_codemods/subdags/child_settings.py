@@ -79,7 +79,7 @@ def _lend_to_parents(migration: Migration, key: str) -> bool:
     moves: dict[ast.Call, tuple[ast.expr, list[Import]]] = {}
     for site in migration.sites:
         outer = site.parents[0] if len(site.parents) == 1 else None
-        if own is None or not isinstance(outer, ast.Call) or not outer.keywords:
+        if own is None or not isinstance(outer, ast.Call) or not (outer.keywords or outer.args):
             return False
         value = _as_written(site, own)
         imports = _imports_for(site, value, outer)

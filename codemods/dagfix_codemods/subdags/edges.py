@@ -111,6 +111,8 @@ def wrappers(migration: Migration, site: Site, settings: Settings, around: Surro
         found.append(Wrapper("join_leaves" if propagation == "ALL_LEAVES" else "watch_leaves"))
     if waits and has_join and (len(tasks) > 1 or any(task.place.repeats or not task.profile for task in tasks)):
         found.append(Wrapper("wait_for_all"))
+    if "one_done" in around.next_rules:
+        migration.lose("a `one_done` task behind the SubDAG no longer runs when it fails, as the join does not run")
     for dag in site.parents if found or rules else ():
         if site.reader.mappings.keywords(dag).values.keys() & {"fail_stop", "fail_fast"}:
             raise Blocked.at(dag, "the parent stops at the first failure, and so allows no other trigger rule")

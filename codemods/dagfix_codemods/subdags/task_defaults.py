@@ -11,7 +11,7 @@ from dagfix_codemods.subdags.tasks import WRAPPER, Task
 
 
 def add_keyword(migration: Migration, call: ast.Call, code: str) -> None:
-    last = call.keywords[-1]
+    last = call.keywords[-1] if call.keywords else call.args[-1]
     migration.draft.append(last, separator(last) + code)
 
 

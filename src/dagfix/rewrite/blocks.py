@@ -62,8 +62,8 @@ def one_per_line(callee: str, arguments: Sequence[str], indent: str, step: str) 
     return "".join([f"{callee}(\n", *(f"{indent}{step}{argument},\n" for argument in arguments), f"{indent})"])
 
 
-def separator(keyword: ast.keyword) -> str:
+def separator(argument: ast.keyword | ast.expr) -> str:
     """What stands between this argument and another that is laid out like it."""
-    module = module_of(keyword)
-    before = module.text[module.line_start(keyword.lineno) : span(keyword)[0]]
+    module = module_of(argument)
+    before = module.text[module.line_start(argument.lineno) : span(argument)[0]]
     return ", " if before.strip() else f",\n{before}"

@@ -135,8 +135,10 @@ def _described(new: NewParameter | None, entry: re.Match[str]) -> str:
 def _with_keyword_only(listed: cst.Parameters, new: list[cst.Param | None]) -> cst.Parameters:
     _, kept = _relisted(_SPACE, listed.kwonly_params, new, [], 0)
     is_bare = not kept and isinstance(listed.star_arg, cst.ParamStar)
-    if listed.params and not is_bare and not isinstance(listed.params[-1].comma, cst.Comma):
-        listed = listed.with_deep_changes(listed.params[-1], comma=cst.MaybeSentinel.DEFAULT)
+    if is_bare and listed.params and not listed.star_kwarg:
+        last = listed.kwonly_params[-1]
+        ending = _followed_by(listed.params[-1], isinstance(last.comma, cst.Comma), _gap_after(last))
+        listed = listed.with_changes(params=[*listed.params[:-1], ending])
     return listed.with_changes(kwonly_params=kept, star_arg=cst.MaybeSentinel.DEFAULT if is_bare else listed.star_arg)
 
 
