@@ -14,7 +14,7 @@ each costs a process at every parse pass.
 ## What it leaves
 
 - A file that may build a DAG, by itself, through a function or module that it loads, or through a library's factory.
-- A file whose name has `#`, a backslash or a glob's special characters.
+- A file whose name has `#`, a backslash or a glob's special characters, or is one letter long.
 
 ## Safety
 
@@ -35,11 +35,12 @@ def find(project: Project) -> Iterator[Change]:
     for path in sorted((project.parsed_files & project.modules.keys()) - project.dag_files):
         folder = max((found for found in project.layout.dag_folders if path.is_relative_to(found)), key=str)
         name = path.relative_to(folder).as_posix()
-        if re.search(r"[#\\*?\[\]\n]", name):
+        # Read as a regexp, the glob "/a?py" of a one-letter name would match "jobs/pyspark.py".
+        if re.search(r"[#\\*?\[\]\n]|^.\.py$", name):
             continue
         source = project.sources.get(folder / FILE_NAME)
         text = source.text if source else ""
-        # Read as a regexp, "/a.py" would match "b/a.py" too, where "/a?py" matches no Python file.
+        # Read as a regexp, "/db.py" would match "b/db.py" too, where "/db?py" matches no Python file.
         glob = name if project.workspace.ignore_syntax == "glob" else name.removesuffix(".py") + "?py"
         regexp = re.sub(r"([.^$+{}()|])", r"\\\1", name)
         opening = ["\n" * (bool(text) + (text[-1:] not in "\n")) + _HEADING] if _HEADING not in text else []

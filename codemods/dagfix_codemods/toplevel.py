@@ -29,7 +29,7 @@ from collections.abc import Iterator
 
 from dagfix.analysis import known_calls
 from dagfix.analysis.airflow_api import builds_dag
-from dagfix.analysis.constants import Constant, constant_holding, constant_named, survey_of
+from dagfix.analysis.constants import Constant, constant_holding, constant_named, obstacle_to_delay, survey_of
 from dagfix.analysis.effects import Effects
 from dagfix.analysis.exposure import Obstacle
 from dagfix.analysis.heavy import heavy_library
@@ -69,7 +69,8 @@ def _computed_constants(module: Module) -> list[Constant]:
     """At the top level, and in the body of a decorated function such as a `@dag`."""
     bodies = [module.scope, *(module.scopes[function] for function in module.functions if function.decorator_list)]
     constants = (constant_named(symbol) for scope in bodies for symbol in scope.symbols.values())
-    return [found for found in constants if found and any(map(_may_be_slow, ast.walk(found.computation)))]
+    slow = (found for found in constants if found and any(map(_may_be_slow, ast.walk(found.computation))))
+    return sorted(slow, key=lambda found: found.statement.lineno)
 
 
 def _may_be_slow(node: ast.AST) -> bool:
@@ -110,8 +111,15 @@ def _holds_back_an_import(project: Project, constant: Constant) -> bool:
         symbol = symbol_of(name)
         if symbol and heavy_library(project.names.qualified(name) or "", project.settings.heavy_modules):
             at_top = [use for use in symbol.uses if not function_around(use) and not annotation_around(use)]
-            return all(map(constant_holding, at_top))
+            return all(
+                holder and (holder == constant or _can_wait(project, holder))
+                for holder in map(constant_holding, at_top)
+            )
     return False
+
+
+def _can_wait(project: Project, constant: Constant) -> bool:
+    return not survey_of(project, constant).doubt and not obstacle_to_delay(project, constant)
 
 
 def _other_work(project: Project, module: Module) -> Iterator[Skip]:

@@ -21,6 +21,7 @@ left to a library cancels the gain, so the summary names each route that remains
 - A DAG file's `airflow.*` imports, which the DAG processor imports once for all files.
 - A name that another file imports from this one, that `__all__` lists, or that a test patches.
 - An import under `try` or `if`, a star import, and an unused one that is marked `# noqa`.
+- The imports of a module that is itself imported under `except ImportError`.
 
 ## Safety
 

@@ -4,12 +4,13 @@ import ast
 import re
 from collections.abc import Iterator
 
-from dagfix.analysis.airflow_api import decorator_name, task_decorator
+from dagfix.analysis.airflow_api import decorator_name, is_task_decorator, task_decorator
 from dagfix.analysis.annotations import annotated_function, postpones_annotations
-from dagfix.analysis.calls import callers, defined_function
+from dagfix.analysis.calls import call_given, callers, defined_function
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import class_around, keyword, last_name, module_of, scope_of, string_value, text_of
+from dagfix.analysis.tree import class_around, keyword, last_name, module_of, scope_of, string_value, symbol_of, text_of
+from dagfix.analysis.values import follow
 from dagfix.rewrite.change import Edit
 from dagfix.rewrite.codemod import Blocked
 from dagfix.rewrite.lines import comments_in, replace_node
@@ -24,7 +25,10 @@ _MAPPINGS = frozenset({"dict", "Dict", "Mapping", "MutableMapping", "OrderedDict
 _NO_MAPPINGS = frozenset(
     {"list", "List", "tuple", "Tuple", "set", "Set", "Sequence", "Iterable", "Iterator", "Optional", "Union"}
     | {"DataFrame", "GeoDataFrame", "LazyFrame", "Series", "Timestamp", "ndarray", "NDArray", "float64", "int64"}
+    | {"str", "int", "float", "bool", "bytes", "Response"}
 )
+_LIBRARIES_WITHOUT_MAPPINGS = ("numpy.", "pandas.", "polars.", "pyarrow.", "sklearn.")
+_TASK_READS_IT = "@task reads the return annotation"
 _TAKE_MULTIPLE_OUTPUTS = ("task", "task.python", "task.virtualenv", "task.external_python")
 
 
@@ -78,26 +82,47 @@ def _check_decorators(project: Project, definition: Function | ast.ClassDef) -> 
 def _keep_multiple_outputs(project: Project, function: Function, annotation: ast.expr) -> Iterator[Edit]:
     """`@task` resolves the return annotation, and before 2.6 all others too, to see whether it is a mapping."""
     decorator = task_decorator(project.names, function)
-    if decorator is None or (isinstance(decorator, ast.Call) and keyword(decorator, "multiple_outputs")):
+    if isinstance(decorator, ast.Call) and keyword(decorator, "multiple_outputs"):
         return
     if annotation is not function.returns and project.at_least((2, 6)):
         return
-    is_mapping = _returns_mapping(function)
+    is_mapping = _is_mapping(project, function.returns)
+    if decorator is None:
+        if is_mapping is not False:
+            _check_not_made_a_task(project, function)
+        return
     if is_mapping is False and project.at_least((3, 0)):
         return  # Airflow 2 comes to the same answer, but warns at every parse
     has_unpacking = isinstance(decorator, ast.Call) and any(given.arg is None for given in decorator.keywords)
     if is_mapping is None or has_unpacking or decorator_name(project.names, decorator) not in _TAKE_MULTIPLE_OUTPUTS:
-        raise Blocked.at(annotation, "@task reads the return annotation", "give it multiple_outputs")
+        raise Blocked.at(annotation, _TASK_READS_IT, "give it multiple_outputs")
     from dagfix.rewrite.syntax import add_keywords
 
     yield add_keywords(decorator, [("multiple_outputs", str(is_mapping))])
 
 
-def _returns_mapping(function: Function) -> bool | None:
-    returns = function.returns
-    text = string_value(returns) or (text_of(returns) if returns else "None")
-    outermost = re.split(r"[\[|]", text)[0].strip().rpartition(".")[2]
-    is_union = "|" in re.sub(r"\[.*?\]+", "", text)
-    if is_union or outermost in _NO_MAPPINGS or outermost in ("None", "str", "int", "float", "bool"):
+def _check_not_made_a_task(project: Project, function: Function) -> None:
+    """`task(function)`, here or in one of the project's decorators, resolves the return annotation too."""
+    symbol = symbol_of(function)
+    calls = filter(None, map(call_given, project.names.references(symbol) if symbol else ()))
+    for taker in (*(call.func for call in calls), *function.decorator_list):
+        own = defined_function(project.names, taker.func if isinstance(taker, ast.Call) else taker)
+        callees = (node for node in ast.walk(own or follow(project.names, taker)) if isinstance(node, ast.expr))
+        if any(is_task_decorator(project.names, callee) for callee in callees):
+            raise Blocked.at(taker, _TASK_READS_IT, "give it multiple_outputs")
+
+
+def _is_mapping(project: Project, annotation: ast.expr | None) -> bool | None:
+    """None if it is not known."""
+    dotted = project.names.qualified(annotation) if annotation else None
+    if text := string_value(annotation):
+        try:
+            annotation = ast.parse(text.strip(), mode="eval").body
+        except SyntaxError:
+            return None
+    if annotation is None or isinstance(annotation, ast.BinOp | ast.Constant):
         return False
-    return True if outermost in _MAPPINGS else None
+    name = last_name(annotation.value if isinstance(annotation, ast.Subscript) else annotation)
+    if name in _NO_MAPPINGS or (name != "Bunch" and (dotted or "").startswith(_LIBRARIES_WITHOUT_MAPPINGS)):
+        return False
+    return True if name in _MAPPINGS else None

@@ -1,12 +1,15 @@
 """Plans the move of one group of imports, or says what blocks it."""
 
 import ast
+import re
 from dataclasses import dataclass, field, replace
 
-from dagfix.analysis.annotations import quoted_names
+from dagfix.analysis.annotations import is_in_type_alias, quoted_names
 from dagfix.analysis.exposure import Obstacle
+from dagfix.analysis.guards import MISSING_LIBRARY, import_guard
 from dagfix.analysis.heavy import imports_without_effect, is_provider
 from dagfix.analysis.import_graph import ImportStatement, imported_name
+from dagfix.analysis.module import Module
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function, Symbol
 from dagfix.analysis.tree import (
@@ -23,6 +26,7 @@ from dagfix.analysis.tree import (
     scope_of,
     statement_of,
     symbol_of,
+    text_of,
 )
 from dagfix.rewrite.change import Change, Edit, Freed, Import
 from dagfix.rewrite.codemod import Blocked, change_at
@@ -30,9 +34,12 @@ from dagfix.rewrite.lines import comments_above, comments_in, trailing_comment
 from dagfix.rewrite.wording import dag_files
 from dagfix_codemods.imports.annotations import defer_annotation
 from dagfix_codemods.imports.groups import Group
-from dagfix_codemods.imports.submodules import bare_uses, borrower
+from dagfix_codemods.imports.submodules import bare_uses, borrower, reached_through_its_package
 
 Home = Function | ast.If
+_KEPT_ON_PURPOSE = re.compile(r"noqa|unused-import|W0611|reportUnusedImport", re.IGNORECASE)
+_RELIED_ON = "other code relies on the submodule that it loads"
+_PATH_REMOVAL = re.compile(r"sys\.path\.(pop|remove)|del sys\.path|sys\.path(\[:\])? = (?!.*sys\.path)")
 _PRAGMAS = ("noqa", "type:", "pylint:", "pyright:", "nosec")
 
 
@@ -47,6 +54,10 @@ class _Uses:
 
 def move(project: Project, group: Group, caveat: str | None = None) -> Change:
     module = module_of(group.aliases[0])
+    if guard := import_guard(project, module, MISSING_LIBRARY):
+        raise Blocked.at(guard, "its module is imported under try, to see whether the library is there")
+    if change := next((found for found in module.fact(_path_removals) if found.lineno > group.aliases[0].lineno), None):
+        raise Blocked.at(change, "sys.path loses an entry after the import")
     for alias in group.aliases:
         _check_statement(project, alias)
     uses = {symbol: _uses(project, symbol) for symbol in group.symbols}
@@ -69,6 +80,11 @@ def move(project: Project, group: Group, caveat: str | None = None) -> Change:
         gain=f"{dag_files(spared)} no longer import{'s' * (spared == 1)} it here",
         caveat=caveat,
     )
+
+
+def _path_removals(module: Module) -> list[ast.stmt]:
+    statements = module.tree.body if "sys.path" in module.text else []
+    return [statement for statement in statements if _PATH_REMOVAL.match(text_of(statement))]
 
 
 def _title(group: Group, homes: list[Home], is_used: bool) -> str:
@@ -97,12 +113,14 @@ def _check_statement(project: Project, alias: ast.alias) -> None:
     if obstacle := project.exposure.of_name(symbol):
         raise Blocked(obstacle)
     if use := borrower(project, alias):
-        raise Blocked.at(use, "other code relies on the submodule that it loads", "import the submodule there")
+        raise Blocked.at(use, _RELIED_ON, "import the submodule there")
 
 
 def _uses(project: Project, symbol: Symbol) -> _Uses:
     found = _Uses()
     for quoted in symbol.module.fact(quoted_names).get(symbol.name, ()):
+        if is_in_type_alias(quoted) and not guard_around(quoted):
+            raise Blocked.at(quoted, "a type alias names it")
         found.for_type_checkers = True
         found.annotations += filter(None, [annotation_around(quoted)])
     for use in symbol.uses:
@@ -179,18 +197,22 @@ def _imports(group: Group, symbol: Symbol, uses: _Uses) -> list[Import]:
             copies += [replace(plain, module=dotted, inside=home.lineno) for dotted in dict.fromkeys(modules)]
         comment = _comment_of(alias, statement)
         is_pragma = any(word in comment for word in _PRAGMAS)
-        for position, copy in enumerate(copies):
-            needs.append(replace(copy, comment=comment if is_pragma or position == 0 else ""))
-        is_last_of_paragraph = not "".join(symbol.module.lines[last_line(statement) :][:1]).strip()
-        if (
-            copies
-            and is_last_of_paragraph
-            and alias is statement.names[0]
-            and set(statement.names) <= set(group.aliases)
-        ):
-            first = len(needs) - len(copies)
-            needs[first] = replace(needs[first], comments_above=tuple(comments_above(statement)))
+        goes_whole = set(statement.names) <= set(group.aliases)
+        if copies and (goes_whole or statement.lineno < last_line(statement)):
+            above = _comments_above(alias, statement) if goes_whole else ()
+            copies[0] = replace(copies[0], comment=comment, comments_above=above)
+        needs += [replace(copy, comment=comment) for copy in copies] if is_pragma else copies
     return needs
+
+
+def _comments_above(alias: ast.alias, statement: ImportStatement) -> tuple[str, ...]:
+    """Those above the name in a wrapped statement. The first name also takes those of the statement itself."""
+    lines, position = module_of(alias).lines, statement.names.index(alias)
+    start = statement.names[position - 1].lineno if position else statement.lineno - 1
+    own = [line[line.index("#") :].rstrip() for line in lines[start : alias.lineno - 1] if "#" in line]
+    is_last_of_paragraph = not "".join(lines[last_line(statement) :][:1]).strip()
+    heading = comments_above(statement) if is_last_of_paragraph and position == 0 else []
+    return (*heading, *(comment for comment in own if not any(word in comment for word in _PRAGMAS)))
 
 
 def _comment_of(alias: ast.alias, statement: ImportStatement) -> str:
@@ -206,9 +228,12 @@ def _doubt_about_unused(project: Project, symbol: Symbol) -> str | None:
     for alias in symbol.bindings:
         assert isinstance(alias, ast.alias)
         statement = statement_of(alias)
-        if "noqa" in "".join(symbol.module.lines[statement.lineno - 1 : last_line(statement)]):
+        if _KEPT_ON_PURPOSE.search("".join(symbol.module.lines[statement.lineno - 1 : last_line(statement)])):
             raise Blocked.at(alias, "it is unused but marked noqa, so it is there for its effect")
-        if symbol.module.path.name == "__init__.py":
+        if use := reached_through_its_package(project, alias):
+            raise Blocked.at(use, _RELIED_ON, "import the submodule there")
+        is_offer = isinstance(statement, ast.ImportFrom) or project.names.located(alias)
+        if is_offer and symbol.module.path.name == "__init__.py":
             raise Blocked.at(alias, "a package's __init__ offers it to other code")
         if not project.names.located(alias) and not imports_without_effect(imported_name(alias)):
             return f"{imported_name(alias)} is unused, but importing it may register or patch something"

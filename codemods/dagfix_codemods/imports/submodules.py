@@ -8,7 +8,7 @@ from dagfix.analysis.import_graph import imported_module, imported_name
 from dagfix.analysis.module import Module
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Symbol
-from dagfix.analysis.tree import call_of, parent, symbol_of
+from dagfix.analysis.tree import call_of, module_of, parent, symbol_of
 
 _NAMESPACES = ("google.cloud", "azure.storage", "azure.mgmt")
 
@@ -48,6 +48,14 @@ def borrower(project: Project, alias: ast.alias) -> ast.Name | None:
     while "." in loaded and loaded not in borrowed:
         loaded = loaded.rpartition(".")[0]
     return borrowed.get(loaded)
+
+
+def reached_through_its_package(project: Project, alias: ast.alias) -> ast.Attribute | None:
+    """`np.lib.recfunctions`, for an `import numpy.lib.recfunctions` whose own name is not used."""
+    dotted = imported_name(alias)
+    last = dotted.rpartition(".")[2]
+    attributes = (found for found in module_of(alias).nodes(ast.Attribute) if found.attr == last and last.islower())
+    return next((found for found in attributes if project.names.qualified(found) == dotted), None)
 
 
 def _borrowed(project: Project) -> dict[str, ast.Name]:

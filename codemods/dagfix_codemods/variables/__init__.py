@@ -6,6 +6,7 @@ It follows each value through constants, strings, dicts, lists, function argumen
 
 - Where the value only ends up as text in templated fields, the read becomes `{{ var.value.key }}`,
   `{{ var.json.key['part'] }}` or `{{ conn.id.host }}`. Usually that is the constant's right-hand side.
+  `json.loads(Variable.get(...))` counts as a JSON Variable.
 - Where one task function uses it, the read moves to the top of that function.
 - Where several functions or files use it, the constant becomes a cached function. A shared config module then costs
   each DAG file only the reads that it needs while it is parsed.
@@ -21,7 +22,8 @@ that imports the module.
 - A value that shapes the DAG: a schedule, a task id, a loop or a condition. Also any argument that an operator does
   not render, and a key of `default_args` unless all that take it do. The summary says when one JSON Variable or
   `[secrets] use_cache` would help.
-- A read under `try`, a name that is assigned twice, a key that a task also sets, and a constant that a test patches.
+- A read under `try` or `suppress`, also where that is around the call of its function or the import of its module.
+- A name that is assigned twice, a key that a task also sets, and a constant that a test patches.
 - A template inside other Jinja, in the name of a `.sql` or `.sh` file, or in a DAG with `jinja_environment_kwargs`.
 
 ## Safety
@@ -42,10 +44,11 @@ from collections.abc import Iterator
 from dagfix.analysis.calls import callers
 from dagfix.analysis.constants import Constant, constant_holding, survey_of
 from dagfix.analysis.exposure import Obstacle
+from dagfix.analysis.guards import guard_of
 from dagfix.analysis.project import Project
 from dagfix.analysis.reads import Read, possible_reads, read_of
 from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import blocks_around, function_around
+from dagfix.analysis.tree import function_around
 from dagfix.rewrite.change import Advice, Change, Skip
 from dagfix.rewrite.codemod import Blocked, skip_at
 from dagfix.rewrite.deferral.plan import NEEDED_AT_PARSE_TIME
@@ -112,6 +115,6 @@ def _constants_from_wrappers(project: Project, reads: list[Read]) -> dict[Consta
             for call in filter(project.phases.parsing, callers(project.names, function) or ()):
                 pending.append((call, read))
                 holder = constant_holding(call)
-                if holder and not any(isinstance(block, ast.Try) for block in blocks_around(call)):
+                if holder and not guard_of(project, call):
                     found.setdefault(holder, read)
     return found

@@ -1,5 +1,6 @@
 """How an expression holds the value that is being followed."""
 
+import ast
 from dataclasses import dataclass, replace
 
 ANY = object()
@@ -31,3 +32,7 @@ class Carrier:
 
     def may_be_under(self, key: object) -> bool:
         return ANY in (key, self.path[0]) or key == self.path[0]
+
+
+Step = tuple[ast.expr, Carrier]
+"""A larger expression, and how that holds the value."""

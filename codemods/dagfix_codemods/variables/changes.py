@@ -6,13 +6,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dagfix.analysis.constants import Constant, conflicting_write, constant_holding
+from dagfix.analysis.exposure import Obstacle
+from dagfix.analysis.guards import guard_of
 from dagfix.analysis.project import Project
 from dagfix.analysis.reads import Read
-from dagfix.analysis.tree import ancestors, blocks_around, function_around, keyword, module_of, symbol_of, text_of
-from dagfix.analysis.values import UNKNOWN, mutations
+from dagfix.analysis.tree import (
+    ancestors,
+    function_around,
+    keyword,
+    module_of,
+    scope_of,
+    symbol_of,
+    text_of,
+)
+from dagfix.analysis.values import UNKNOWN, changes_in_place
 from dagfix.rewrite.change import Change
 from dagfix.rewrite.codemod import Blocked, change_at
-from dagfix.rewrite.deferral.plan import plan
+from dagfix.rewrite.deferral.plan import Plan, plan
 from dagfix.rewrite.deferral.write import Written, freed_names, write
 from dagfix.rewrite.wording import dag_files
 from dagfix_codemods.variables.carrier import Carrier
@@ -74,6 +84,7 @@ def templated(project: Project, read: Read) -> Change:
             planned = plan(project, found.holder, found.flow.settled, found.flow.staying)
         except Blocked as blocked:
             raise Blocked(found.flow.obstacles[0]) if found.flow.obstacles else blocked from None
+        _check_staying(project, planned, found.flow)
         written = write(project, planned, written.edits)
         spared, caveat = planned.spared, caveat or planned.caveat
         title = f", and {written.how} elsewhere" if planned.deferred[0].references else ""
@@ -95,7 +106,7 @@ def templated(project: Project, read: Read) -> Change:
 
 
 def _check_read(project: Project, read: Read) -> None:
-    if _is_under_try(project, read.call):
+    if guard_of(project, read.call):
         raise Blocked.at(read.call, "it is read under try", "give the read a default instead")
     if project.phases.may_run_in_task(read.call):
         raise Blocked.at(read.call, "its function is also called in tasks")
@@ -103,31 +114,28 @@ def _check_read(project: Project, read: Read) -> None:
         raise Blocked.at(write, "a task also sets that Variable")
 
 
-def _is_under_try(project: Project, node: ast.AST, seen: frozenset[ast.AST] = frozenset()) -> bool:
-    """Here, or where its function is called."""
-    if any(isinstance(block, ast.Try) and block.handlers for block in blocks_around(node)):
-        return True
-    function = function_around(node)
-    symbol = symbol_of(function) if function and function not in seen else None
-    uses = project.names.references(symbol) if symbol else []
-    return any(_is_under_try(project, use, seen | {function or node}) for use in uses)
+def _check_staying(project: Project, planned: Plan, flow: Flow) -> None:
+    """In `f"{A}/{A[:3]}"`, one use would do with the template, but the other would cut it."""
+    for deferred in planned.deferred:
+        for reference in project.names.references(deferred.constant.symbol):
+            if reference not in flow.carrying and constant_holding(reference) in flow.staying:
+                raise Blocked.at(reference, "Python code computes with the value")
 
 
 def _templates(project: Project, read: Read) -> _Templates:
     tracer = project.fact(Tracer)
     spelling = narrowed(project, spell(project, read))
     holder = constant_holding(read.call)
-    found = _Templates()
-    if holder and holder.value is spelling.node and _is_taken_apart(project, holder, spelling):
-        found.holder = holder
-        _take_apart(project, holder, spelling, found)
-        return found
+    whole = holder if holder and holder.value is spelling.node else None
+    if whole and _is_taken_apart(project, whole, spelling):
+        return _take_apart(project, whole, spelling, _Templates(holder=whole))
     if spelling.kind == "connection":
         raise Blocked.at(spelling.node, "the Connection object itself is used")
-    found.flow = tracer.trace(spelling.node, Carrier(spelling.is_typed))
-    found.sites.append((spelling, found.flow.fields))
-    found.holder = holder if found.flow.obstacles else None
-    return found
+    flow = tracer.trace(spelling.node, Carrier(spelling.is_typed))
+    needs_both_forms = len({found.is_whole_code for found in flow.fields}) > 1 and spelling.value is UNKNOWN
+    if whole and needs_both_forms:
+        return _take_apart(project, whole, spelling, _Templates(holder=whole))
+    return _Templates([(spelling, flow.fields)], flow, holder if flow.obstacles else None)
 
 
 def _is_taken_apart(project: Project, holder: Constant, spelling: Spelling) -> bool:
@@ -135,26 +143,33 @@ def _is_taken_apart(project: Project, holder: Constant, spelling: Spelling) -> b
     return any(narrowed(project, spelling.at(reference)).node is not reference for reference in references)
 
 
-def _take_apart(project: Project, holder: Constant, whole: Spelling, found: _Templates) -> None:
+def _take_apart(project: Project, holder: Constant, whole: Spelling, found: _Templates) -> _Templates:
     """`CONFIG["db"]["host"]` and `CONN.host` each become a template of their own."""
-    if change := next(mutations(project.names, holder.symbol), None):
+    if change := next(changes_in_place(project.names, holder.symbol), None):
         raise Blocked.at(change, "the value is changed in place")
     for reference in project.names.references(holder.symbol):
         spelling = narrowed(project, whole.at(reference))
         inner = constant_holding(reference)
-        is_foreign = module_of(reference) is not holder.symbol.module or function_around(reference)
-        if is_foreign and not all(isinstance(part, str) for part in whole.parts):
-            continue  # the names in its key may mean nothing there
+        if not all(isinstance(part, str) or _means_the_same(part, reference) for part in whole.parts):
+            found.flow.obstacles.append(Obstacle.at(reference, "its key is computed"))
+            continue
         if inner and inner.value is spelling.node and _is_taken_apart(project, inner, spelling):
             _take_apart(project, inner, spelling, found)
             continue
         flow = project.fact(Tracer).trace_reference(reference, spelling.node, Carrier(spelling.is_typed))
-        if flow.obstacles or spelling.kind == "connection":
+        if spelling.kind == "connection" or not flow.fields:
             found.flow.obstacles += flow.obstacles
-        elif flow.fields:
+        else:
             found.sites += [(spelling, flow.fields)] * all(site.node is not spelling.node for site, _ in found.sites)
-            found.flow.fields += flow.fields
-            found.flow.settled.add(reference)
+            found.flow.include(flow)
+    return found
+
+
+def _means_the_same(part: ast.expr, place: ast.expr) -> bool:
+    names = (node for node in ast.walk(part) if isinstance(node, ast.Name))
+    return module_of(part) is module_of(place) and all(
+        scope_of(place).lookup(name.id) is symbol_of(name) for name in names
+    )
 
 
 def _template(read: Read, spelling: Spelling, fields: list[Field]) -> list[Part]:
@@ -162,7 +177,8 @@ def _template(read: Read, spelling: Spelling, fields: list[Field]) -> list[Part]
     if not spelling.may_be_text and (changing := next((found for found in fields if found.may_change_type), None)):
         raise Blocked.at(changing.call, "a template would turn the value into a string")
     is_code = [found.is_whole_code and read.kind == "Variable" for found in fields]
-    differs = spelling.value is not UNKNOWN and any(_renders_differently(spelling.value, found) for found in fields)
+    values = [value for value in (spelling.value, spelling.default) if value is not UNKNOWN]
+    differs = any(_renders_differently(value, found) for value in values for found in fields)
     if all(is_code) and (differs or spelling.value is UNKNOWN):
         return ["{{ task.render_template(", *spelling.parts, ", ti.get_template_context()) }}"]
     if differs:

@@ -5,25 +5,31 @@ from dataclasses import dataclass
 
 from dagfix.analysis.airflow_api import airflow_name, builds_dag, decorator_name, task_decorator
 from dagfix.analysis.calls import defined_function
+from dagfix.analysis.module import Module
 from dagfix.analysis.phases import FileSet
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import has_unpacking, keyword, last_name, parent, string_value, symbol_of
-from dagfix.analysis.values import UNKNOWN_TEXT
+from dagfix.analysis.tree import has_unpacking, keyword, last_name, module_of, parent, string_value, symbol_of
+from dagfix.analysis.values import UNKNOWN_TEXT, follow
 from dagfix.catalog import ClassProfile
 from dagfix.rewrite.codemod import Blocked
 from dagfix_codemods.variables.carrier import ANY, Carrier
-from dagfix_codemods.variables.strings import INSIDE_JINJA, is_inside_jinja
+from dagfix_codemods.variables.strings import INSIDE_JINJA, closes_jinja, is_inside_jinja
 
-_CODE_FIELDS = ("sql", "bash_command", "hql")
-# A task fails on anything but a string here, so a value that worked was one.
-_STRING_FIELDS = ("bash_command", "env", "cwd", "cmds", "arguments", "image")
+_CODE_FIELDS = ("sql", "bash_command", "hql", "query")
+_FILE_FIELDS = (*_CODE_FIELDS, "command", "script")
+# The task fails on anything but a string at this depth of the field, so a value that worked was one.
+_STRING_PLACES = {
+    "BashOperator": {("bash_command", 0), ("env", 1)},
+    "KubernetesPodOperator": {("cmds", 1), ("arguments", 1)},
+}
 _TASK_ENDINGS = {
     **dict.fromkeys(("task", "task.python", "task.branch", "task.short_circuit", "task.sensor"), ()),
     **dict.fromkeys(("task.virtualenv", "task.external_python"), (".txt",)),
     "task.bash": (".sh", ".bash"),
 }
 _NOT_RENDERED = "it goes into an argument that Airflow does not render"
+_READ_EARLY = "other code reads the field before it is rendered"
 _IN_DEFAULT_ARGS = "it goes into default_args"
 _UNKNOWN_CLASS = "the operator's class is not known"
 
@@ -36,6 +42,7 @@ class Field:
     name: str
     carrier: Carrier
     file_endings: tuple[str, ...]
+    lineage: tuple[str, ...] = ()
 
     @property
     def is_whole_code(self) -> bool:
@@ -43,7 +50,8 @@ class Field:
 
     @property
     def may_change_type(self) -> bool:
-        return self.carrier.is_typed and self.name not in _STRING_FIELDS
+        place = self.name, len(self.carrier.path)
+        return self.carrier.is_typed and not any(place in _STRING_PLACES.get(name, ()) for name in self.lineage)
 
 
 def fields_reached(
@@ -55,9 +63,11 @@ def fields_reached(
             raise Blocked.at(node, "it is an argument of the DAG or a group")
         fields = _default_fields(project, call, node, carrier)
     elif profile := project.classes.operator_built(call):
-        fields = [_operator_field(profile, call, name, node, _item_of_expand(call, node, carrier))]
+        fields = [_operator_field(profile, call, name, node, _item_of_expand(project, call, node, carrier))]
+    elif name == "env" and decorator_name(project.names, call) == "task.bash":
+        fields = [Field(call, name, carrier, _TASK_ENDINGS["task.bash"], ("BashOperator",))]
     elif (flavour := _task_flavour(project, call, node)) is not None:
-        fields = [Field(call, "op_kwargs", _item_of_expand(call, node, carrier), _TASK_ENDINGS[flavour])]
+        fields = [Field(call, "op_kwargs", _item_of_expand(project, call, node, carrier), _TASK_ENDINGS[flavour])]
     elif _builds_unknown_task(project, call):
         raise Blocked.at(node, _UNKNOWN_CLASS, "run with --airflow, so that its source is read")
     else:
@@ -73,10 +83,10 @@ def _builds_unknown_task(project: Project, call: ast.Call) -> bool:
     return keyword(call, "task_id") is not None and not is_own and not decorator_name(project.names, call)
 
 
-def _item_of_expand(call: ast.Call, node: ast.expr, carrier: Carrier) -> Carrier:
+def _item_of_expand(project: Project, call: ast.Call, node: ast.expr, carrier: Carrier) -> Carrier:
     if last_name(call.func) != "expand":
         return carrier
-    if not isinstance(node, ast.List) or carrier.path[:1] != (ANY,):
+    if not isinstance(follow(project.names, node), ast.List | ast.ListComp) or carrier.path[:1] != (ANY,):
         raise Blocked.at(node, "expand() needs the list at parse time")
     return carrier.opened()
 
@@ -90,7 +100,7 @@ def _operator_field(profile: ClassProfile, call: ast.Call, name: str | None, nod
         raise Blocked.at(node, "the operator's constructor looks at the value" if is_looked_at else _NOT_RENDERED)
     if "templates_exts" in given:
         raise Blocked.at(node, "it may be part of a template file's name")
-    return Field(call, name, carrier, profile.template_ext)
+    return Field(call, name, carrier, profile.template_ext, profile.lineage)
 
 
 def _default_fields(project: Project, dag: ast.Call, node: ast.expr, carrier: Carrier) -> list[Field]:
@@ -152,17 +162,34 @@ def _check_task(project: Project, found: Field, node: ast.expr) -> None:
     symbol = symbol_of(outer.targets[0]) if isinstance(outer, ast.Assign) else None
     for reference in (found.call, *(project.names.references(symbol) if symbol else ())):
         attribute = parent(reference)
-        if isinstance(attribute, ast.Attribute) and attribute.attr in (found.name, "execute", "poke"):
-            raise Blocked.at(attribute, "other code reads the field before it is rendered")
+        if isinstance(attribute, ast.Attribute) and attribute.attr in (
+            found.name,
+            "execute",
+            "poke",
+            "template_fields",
+        ):
+            raise Blocked.at(attribute, _READ_EARLY)
+    for attribute in module_of(found.call).fact(_attributes_in_walks_of_tasks):
+        if attribute.attr == found.name and project.phases.parsing(attribute):
+            raise Blocked.at(attribute, _READ_EARLY)
+
+
+def _attributes_in_walks_of_tasks(module: Module) -> list[ast.Attribute]:
+    """A file that asks a DAG for its tasks may reach any of their fields."""
+    attributes = module.nodes(ast.Attribute)
+    is_walking = any(found.attr in ("tasks", "task_dict", "get_task") for found in attributes)
+    return [found for found in attributes if last_name(found.value) != "self"] if is_walking else []
 
 
 def _check_text(found: Field, node: ast.expr) -> None:
     carrier = found.carrier
-    if is_inside_jinja(carrier.before):
+    # Text that is not known may have opened the Jinja that ends after the value.
+    may_be_open = UNKNOWN_TEXT in carrier.before and "{" not in carrier.before and closes_jinja(carrier.after)
+    if may_be_open or is_inside_jinja(carrier.before):
         raise Blocked.at(node, INSIDE_JINJA)
     literal = carrier.before + carrier.after
     has_open_end = not carrier.after or carrier.after.endswith(UNKNOWN_TEXT)
-    may_be_path = found.name in _CODE_FIELDS and literal and has_open_end and not any(map(str.isspace, literal))
+    may_be_path = found.name in _FILE_FIELDS and literal and has_open_end and not any(map(str.isspace, literal))
     if found.file_endings and (carrier.after.endswith(found.file_endings) or may_be_path):
         raise Blocked.at(node, "it is part of a template file's name")
 
@@ -171,9 +198,11 @@ def _files_with_jinja_options(project: Project) -> FileSet:
     files = 0
     for module in project.loaded_modules:
         if "jinja_environment_kwargs" in module.text or "user_defined_macros" in module.text:
-            options = [found for found in module.nodes(ast.keyword) if found.arg == "jinja_environment_kwargs"]
-            keys = [key for found in module.nodes(ast.Dict) for key in map(string_value, found.keys)]
-            shadows = "user_defined_macros" in module.text and ("var" in keys or "conn" in keys)
-            if options or shadows or "jinja_environment_kwargs" in module.strings:
+            words = {found.arg for found in module.nodes(ast.keyword)}.union(
+                (found.attr for found in module.nodes(ast.Attribute)), module.strings
+            )
+            keys = {string_value(key) for found in module.nodes(ast.Dict) for key in found.keys}
+            keys |= {given.arg for given in module.nodes(ast.keyword)}
+            if "jinja_environment_kwargs" in words or ("user_defined_macros" in words and keys & {"var", "conn"}):
                 files |= project.phases.running(module.scope)
     return files

@@ -11,14 +11,14 @@ from dagfix.analysis.exposure import Obstacle
 from dagfix.analysis.known_calls import MUTATORS
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function, Symbol
-from dagfix.analysis.tree import call_of, function_around, last_name, parent, symbol_of
-from dagfix.analysis.values import UNKNOWN, UNKNOWN_TEXT, constant, skeleton
+from dagfix.analysis.tree import function_around, last_name, parent, symbol_of
+from dagfix.analysis.values import UNKNOWN_TEXT, changes_in_place, skeleton
 from dagfix.rewrite.codemod import Blocked
 from dagfix_codemods.variables.carrier import ANY, Carrier
+from dagfix_codemods.variables.containers import contained, is_none_test, key_of, leaves_value_alone, loop_variable
 from dagfix_codemods.variables.fields import Field, fields_reached
 from dagfix_codemods.variables.strings import INSIDE_JINJA, built_into, is_inside_jinja
 
-_COPIES = ("dict", "list", "tuple", "copy.copy", "copy.deepcopy")
 _MAX_DEPTH = 6
 
 
@@ -29,6 +29,8 @@ class Flow:
     """Of the references to constants that need the real value. With any, a template serves only some uses."""
     settled: set[ast.expr] = field(default_factory=set)
     """References to constants for which the template will do."""
+    carrying: set[ast.expr] = field(default_factory=set)
+    """Those too, and the ones that lead both to a field and to a use of the real value."""
     staying: set[Constant] = field(default_factory=set)
     """Constants that hold the template."""
 
@@ -36,6 +38,7 @@ class Flow:
         self.fields += other.fields
         self.obstacles += other.obstacles
         self.settled |= other.settled
+        self.carrying |= other.carrying
         self.staying |= other.staying
 
 
@@ -50,12 +53,12 @@ class Tracer:
 
     def trace(self, start: ast.expr, carrier: Carrier) -> Flow:
         node = start
-        while step := built_into(self._names, node, carrier) or self._contained(node, carrier):
+        while step := built_into(self._names, node, carrier) or contained(self._names, node, carrier):
             node, carrier = step
             if len(carrier.path) > _MAX_DEPTH:
                 raise Blocked.at(node, "the value is nested too deeply to follow")
         holder = constant_holding(start)
-        if holder and holder.value is node and not carrier.path and _only_builds_text(holder.value, start):
+        if holder and holder.value is node and self._can_stand_twice(holder, start, carrier):
             return self._through_constant(holder, carrier)
         flow = Flow()
         for onward in self._handed_on(node, carrier):
@@ -63,6 +66,12 @@ class Tracer:
                 raise Blocked(onward.obstacles[0])
             flow.fields += onward.fields
         return flow
+
+    def _can_stand_twice(self, holder: Constant, start: ast.expr, carrier: Carrier) -> bool:
+        """Once with the template, and once with the value."""
+        calls = (node for node in ast.walk(holder.value) if isinstance(node, ast.Call) and node is not start)
+        only_builds = all(last_name(call.func) in ("format", "join", "str", "get", "dict") for call in calls)
+        return only_builds and not (carrier.path and any(changes_in_place(self._names, holder.symbol)))
 
     def _through_constant(self, holder: Constant, carrier: Carrier) -> Flow:
         if obstacle := self._project.exposure.of(holder.symbol):
@@ -84,65 +93,24 @@ class Tracer:
             flow = self.trace(start, carrier)
         except Blocked as blocked:
             return Flow(obstacles=[blocked.obstacle])
-        return flow if flow.obstacles or not flow.fields else replace(flow, settled=flow.settled | {reference})
-
-    def _contained(self, node: ast.expr, carrier: Carrier) -> tuple[ast.expr, Carrier] | None:
-        """One step into or out of a dict or a list."""
-        outer = parent(node)
-        if isinstance(outer, ast.IfExp) and node is not outer.test:
-            return outer, carrier
-        if (
-            isinstance(outer, ast.Call)
-            and outer.args[1:] == [node]
-            and self._names.qualified(outer.func) == "typing.cast"
-        ):
-            return outer, carrier
-        if isinstance(outer, ast.Dict) and node in outer.values:
-            key = outer.keys[outer.values.index(node)]
-            return outer, carrier.inside(self._key(key)) if key else carrier
-        if isinstance(outer, ast.List | ast.Tuple) or (isinstance(outer, ast.ListComp) and node is outer.elt):
-            return outer, carrier.inside(ANY)
-        if isinstance(outer, ast.DictComp) and node is outer.value:
-            return outer, carrier.inside(ANY)
-        call = parent(outer) if isinstance(outer, ast.keyword) else None
-        if isinstance(outer, ast.keyword) and isinstance(call, ast.Call) and self._names.qualified(call.func) == "dict":
-            return call, carrier.inside(outer.arg) if outer.arg else carrier
-        return self._container_step(node, carrier) if carrier.path else None
-
-    def _container_step(self, node: ast.expr, carrier: Carrier) -> tuple[ast.expr, Carrier] | None:
-        outer = parent(node)
-        if isinstance(outer, ast.BinOp | ast.BoolOp) and isinstance(outer.op, ast.Add | ast.BitOr | ast.Or):
-            return outer, carrier
-        if isinstance(outer, ast.Starred) and isinstance(display := parent(outer), ast.List | ast.Tuple):
-            return display, carrier
-        if isinstance(outer, ast.Call) and outer.args[:1] == [node] and self._names.qualified(outer.func) in _COPIES:
-            return outer, carrier
-        if isinstance(outer, ast.Attribute) and outer.attr == "copy" and (call := call_of(outer)):
-            return call, carrier
-        taken, key = self._item_taken(node)
-        return (taken, carrier.opened()) if taken and carrier.may_be_under(key) else None
-
-    def _item_taken(self, node: ast.expr) -> tuple[ast.expr | None, object]:
-        outer = parent(node)
-        if isinstance(outer, ast.Subscript) and outer.value is node and not isinstance(outer.slice, ast.Slice):
-            return outer if isinstance(outer.ctx, ast.Load) else None, self._key(outer.slice)
-        if isinstance(outer, ast.Attribute) and outer.attr in ("get", "pop") and (call := call_of(outer)) and call.args:
-            return call, self._key(call.args[0])
-        return None, ANY
-
-    def _key(self, node: ast.expr) -> object:
-        value = constant(self._names, node)
-        return value if value is not UNKNOWN and isinstance(value, str) else ANY
+        if not flow.fields:
+            return flow
+        settled = flow.settled if flow.obstacles else flow.settled | {reference}
+        return replace(flow, settled=settled, carrying=flow.carrying | {reference})
 
     def _handed_on(self, node: ast.expr, carrier: Carrier) -> Iterator[Flow]:
         """Where the value goes once it has left its expression."""
         outer = parent(node)
-        if (carrier.path and self._leaves_value_alone(node)) or (_is_none_test(outer) and not carrier.is_typed):
+        if (
+            leaves_value_alone(self._names, node, carrier)
+            if carrier.path
+            else is_none_test(outer) and not carrier.is_typed
+        ):
             return
         if isinstance(outer, ast.Assign | ast.AnnAssign | ast.AugAssign):
             yield from self._assigned(outer, carrier)
-        elif isinstance(outer, ast.For | ast.comprehension) and node is outer.iter and carrier.path[:1] == (ANY,):
-            yield from self._stored(outer.target, carrier.opened())
+        elif variable := loop_variable(node, carrier):
+            yield from self._stored(variable, carrier.opened())
         elif isinstance(outer, ast.Return) and (function := function_around(outer)):
             yield from self._returned(function, outer, carrier)
         elif isinstance(outer, ast.arguments) and isinstance(owner := parent(outer), Function):
@@ -154,22 +122,12 @@ class Tracer:
         else:
             raise Blocked.at(node, self._looked_at(node))
 
-    def _leaves_value_alone(self, node: ast.expr) -> bool:
-        """Of a container: another item is read, or something is put in."""
-        outer = parent(node)
-        if isinstance(outer, ast.Subscript) and not isinstance(outer.ctx, ast.Load):
-            return not isinstance(parent(outer), ast.AugAssign)
-        if getattr(outer, "test", None) is node or isinstance(outer, ast.UnaryOp) or _is_none_test(outer):
-            return True
-        is_adding = isinstance(outer, ast.Attribute) and outer.attr in ("update", "append", "extend", "insert", "keys")
-        return is_adding or self._item_taken(node)[0] is not None
-
     def _assigned(self, statement: ast.Assign | ast.AnnAssign | ast.AugAssign, carrier: Carrier) -> Iterator[Flow]:
         if isinstance(statement, ast.AugAssign) and (not isinstance(statement.op, ast.Add) or carrier.is_typed):
             raise Blocked.at(statement, "Python code computes with the value")
         for target in statement.targets if isinstance(statement, ast.Assign) else [statement.target]:
             if isinstance(target, ast.Subscript) and isinstance(statement, ast.Assign):
-                yield from self._put_into(target.value, carrier.inside(self._key(target.slice)))
+                yield from self._put_into(target.value, carrier.inside(key_of(self._names, target.slice)))
             else:
                 yield from self._stored(target, carrier)
 
@@ -195,10 +153,11 @@ class Tracer:
         if growing and not carrier.path:
             if carrier.is_typed or not all(isinstance(found.op, ast.Add) for found in growing):
                 raise Blocked.at(growing[0], "Python code computes with the value")
-            pieces = (getattr(parent(binding), "value", None) for binding in symbol.bindings)
-            if any(is_inside_jinja(skeleton(self._names, piece)) for piece in pieces):
+            pieces = [skeleton(self._names, getattr(parent(binding), "value", None)) for binding in symbol.bindings]
+            if any(map(is_inside_jinja, pieces)):
                 raise Blocked.at(growing[0], INSIDE_JINJA)
-            carrier = carrier.between(UNKNOWN_TEXT, UNKNOWN_TEXT)
+            opening = pieces[0] if len(growing) == len(pieces) - 1 else ""
+            carrier = carrier.between(opening + UNKNOWN_TEXT, UNKNOWN_TEXT)
         references = self._names.references(symbol)
         if isinstance(owner, ast.ClassDef):
             # Any attribute of that name may be this one.
@@ -278,13 +237,3 @@ class Tracer:
             return "a task's code uses it"
         is_choice = isinstance(parent(node), ast.If | ast.IfExp | ast.Compare | ast.For | ast.comprehension | ast.While)
         return otherwise or ("it decides an if or a loop" if is_choice else "Python code computes with the value")
-
-
-def _is_none_test(node: ast.AST | None) -> bool:
-    return isinstance(node, ast.Compare) and ast.unparse(node).endswith((" is None", " is not None"))
-
-
-def _only_builds_text(value: ast.expr, start: ast.expr) -> bool:
-    """So the expression can stand twice, once with the template and once with the value."""
-    calls = (node for node in ast.walk(value) if isinstance(node, ast.Call) and node is not start)
-    return all(last_name(call.func) in ("format", "join", "str", "get") for call in calls)

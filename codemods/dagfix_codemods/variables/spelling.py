@@ -32,6 +32,8 @@ class Spelling:
     """What it gives: "text"; "json" or "connection", to be taken apart; a "part" of those; or "typed", no string."""
     value: Any = UNKNOWN
     """The real value, if the values are at hand."""
+    default: str = ""
+    """The text that it gives if the Variable is missing."""
 
     @property
     def is_typed(self) -> bool:
@@ -48,7 +50,7 @@ class Spelling:
 def spell(project: Project, read: Read) -> Spelling:
     if has_unpacking(read.call) or read.key_node is None:
         raise Blocked.at(read.call, "its arguments are unpacked")
-    key = _key_parts(read.key_node)
+    key = _key_parts(project, read.key_node)
     if read.kind == "Connection":
         if not project.at_least((2, 2)):
             raise Blocked.at(read.call, "conn in templates needs Airflow 2.2", "give --target-version")
@@ -63,8 +65,12 @@ def spell(project: Project, read: Read) -> Spelling:
     value = (project.workspace.variables or {}).get(read.key or "", UNKNOWN)
     if as_json:
         return Spelling(read.call, parts, "json", _parsed(value))
-    is_text = read.default is None or isinstance(constant(project.names, read.default), str)
-    return Spelling(read.call, parts, "text" if is_text else "typed", value if is_text else UNKNOWN)
+    text = constant(project.names, read.default) if read.default else ""
+    return (
+        Spelling(read.call, parts, "text", value, text)
+        if isinstance(text, str)
+        else Spelling(read.call, parts, "typed")
+    )
 
 
 def narrowed(project: Project, spelling: Spelling) -> Spelling:
@@ -84,16 +90,19 @@ def _narrower(project: Project, spelling: Spelling) -> Spelling | None:
         if outer.attr == "get_uri" and (call := call_of(outer)):
             return Spelling(call, (*parts, ".get_uri()"), "text")
         return Spelling(outer, (*parts, ".extra_dejson"), "json") if outer.attr == "extra_dejson" else None
+    if isinstance(outer, ast.Call) and parts[0] == "var.value" and ".get(" not in parts:
+        is_parsed = project.names.qualified(outer.func) == "json.loads" and not outer.keywords
+        return Spelling(outer, ("var.json", *parts[1:]), "json", _parsed(spelling.value)) if is_parsed else None
     if spelling.kind not in ("json", "part"):
         return None
     if isinstance(outer, ast.Subscript) and outer.value is spelling.node and isinstance(outer.ctx, ast.Load):
-        key = outer.slice.value if isinstance(outer.slice, ast.Constant) else None
-        if isinstance(key, str | int):
+        key = _written_value(project, outer.slice)
+        if isinstance(key, int) or (isinstance(key, str) and _is_plain(key) and not has_jinja(key)):
             return Spelling(
                 outer, (*parts, "[", *_literal(project, outer.slice), "]"), "part", _item(spelling.value, key)
             )
     call = call_of(outer) if isinstance(outer, ast.Attribute) and outer.attr == "get" else None
-    if call and not call.keywords and call.args and (name := string_value(call.args[0])):
+    if call and not call.keywords and call.args and isinstance(name := _written_value(project, call.args[0]), str):
         arguments = [part for given in call.args for part in (", ", *_literal(project, given))][1:]
         return Spelling(call, (*parts, ".get(", *arguments, ")"), "part", _item(spelling.value, name))
     return None
@@ -119,11 +128,14 @@ def _summands(node: ast.expr) -> list[ast.expr]:
     return [node]
 
 
-def _key_parts(key: ast.expr) -> list[Part]:
+def _key_parts(project: Project, key: ast.expr) -> list[Part]:
     parts: list[Part] = [string_value(piece) or piece for piece in _summands(key)]
     is_formatted = any(
         getattr(piece, "format_spec", None) or getattr(piece, "conversion", -1) != -1 for piece in ast.walk(key)
     )
+    # A member of an enum is formatted as its name.
+    owners = (project.classes.definition(part.value) for part in parts if isinstance(part, ast.Attribute))
+    is_formatted |= any(owner and owner.bases for owner in owners)
     if is_formatted or not all(_is_plain(part) if isinstance(part, str) else _is_dotted(part) for part in parts):
         raise Blocked.at(key, "its key is computed")
     return parts
@@ -147,18 +159,25 @@ def _literal(project: Project, node: ast.expr) -> list[Part]:
             part for key, value in pairs for part in (", ", *_literal(project, key), ": ", *_literal(project, value))
         ]
         return ["{", *items[1:], "}"]
-    value = constant(project.names, node)
-    if value is UNKNOWN or isinstance(value, bytes) or not (isinstance(node, ast.Constant) or _is_dotted(node)):
+    value = _written_value(project, node)
+    if value is UNKNOWN or isinstance(value, bytes):
         raise Blocked.at(node, "its default is computed")
     if isinstance(value, str) and has_jinja(value):
         raise Blocked.at(node, "its default holds Jinja, which would no longer be rendered")
-    if not isinstance(node, ast.Constant):
+    if _is_dotted(node):
         if isinstance(value, str) and not _is_plain(value):
             raise Blocked.at(node, "its default is computed")
         return [QUOTE, node, QUOTE] if isinstance(value, str) else [node]
     if not isinstance(value, str):
         return [repr(value)]
     return [QUOTE, value, QUOTE] if _is_plain(value) else [json.dumps(value, ensure_ascii=False)]
+
+
+def _written_value(project: Project, node: ast.expr) -> Any:
+    """Of a literal, or of a name for one."""
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub) and isinstance(node.operand, ast.Constant):
+        return -node.operand.value if isinstance(node.operand.value, int | float) else UNKNOWN
+    return constant(project.names, node) if isinstance(node, ast.Constant) or _is_dotted(node) else UNKNOWN
 
 
 def _is_plain(text: str) -> bool:

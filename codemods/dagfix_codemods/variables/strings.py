@@ -6,11 +6,9 @@ from string import Formatter
 
 from dagfix.analysis.names import Names
 from dagfix.analysis.tree import call_of, has_unpacking, parent
-from dagfix.analysis.values import UNKNOWN_TEXT, constant, skeleton
+from dagfix.analysis.values import UNKNOWN_TEXT, constant, follow, skeleton
 from dagfix.rewrite.codemod import Blocked
-from dagfix_codemods.variables.carrier import Carrier
-
-Step = tuple[ast.expr, Carrier]
+from dagfix_codemods.variables.carrier import ANY, Carrier, Step
 
 _PERCENT_FIELD = re.compile(r"%(?:\((\w+)\))?([^a-zA-Z%]*[a-zA-Z%])")
 _FORMATTED = "a format specification looks at the value"
@@ -20,7 +18,7 @@ def built_into(names: Names, node: ast.expr, carrier: Carrier) -> Step | None:
     """The larger string that the node is part of."""
     outer = parent(node)
     if carrier.path:
-        return None
+        return _in_join_of_named_list(names, node, carrier)
     if isinstance(outer, ast.FormattedValue):
         return _in_f_string(names, outer, carrier)
     if isinstance(outer, ast.BinOp) and isinstance(outer.op, ast.Add):
@@ -121,6 +119,19 @@ def _in_join(names: Names, node: ast.expr, carrier: Carrier) -> Step | None:
     return call, _placed(call, pieces[1:], carrier)
 
 
+def _in_join_of_named_list(names: Names, node: ast.expr, carrier: Carrier) -> Step | None:
+    """`" ".join(words)`. The list may have grown, so the text around the value is not known."""
+    call, items = parent(node), follow(names, node)
+    if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and call.func.attr == "join"):
+        return None
+    separator = constant(names, call.func.value)
+    if carrier.path != (ANY,) or not isinstance(separator, str) or not isinstance(items, ast.List | ast.Tuple):
+        return None
+    if any(is_inside_jinja(text) for text in (separator, *(skeleton(names, item) for item in items.elts))):
+        raise Blocked.at(call, INSIDE_JINJA)
+    return call, carrier.between(UNKNOWN_TEXT + separator, UNKNOWN_TEXT)
+
+
 def _placed(node: ast.expr, pieces: list[str | None], carrier: Carrier) -> Carrier:
     """None stands for the value. Of several places, the last decides the ending; none may be inside Jinja."""
     places = [position for position, piece in enumerate(pieces) if piece is None]
@@ -140,6 +151,10 @@ def is_inside_jinja(before: str) -> bool:
     """Whether `{{` after this text would not start an expression."""
     rest = _JINJA.sub(" ", before)
     return has_jinja(rest) or rest.endswith("{")
+
+
+def closes_jinja(after: str) -> bool:
+    return re.match(r"[^{]*[}%]\}", after) is not None
 
 
 def has_jinja(text: str) -> bool:

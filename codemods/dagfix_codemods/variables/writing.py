@@ -1,12 +1,13 @@
 """Puts templates in the place of Python expressions."""
 
 import ast
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from string import Formatter
 
 import libcst as cst
 
-from dagfix.analysis.tree import ancestors, module_of, parent, span, string_value, text_of
+from dagfix.analysis.tree import ancestors, is_inside, module_of, parent, span, statement_of, string_value, text_of
 from dagfix.rewrite.change import Edit
 from dagfix.rewrite.codemod import Blocked
 from dagfix.rewrite.lines import comments_in, replace_node
@@ -19,9 +20,10 @@ Template = tuple[ast.expr, Sequence[Part]]
 
 def template_edits(templates: Sequence[Template]) -> Iterator[Edit]:
     in_f_strings: defaultdict[ast.JoinedStr, dict[int, Sequence[Part]]] = defaultdict(dict)
+    per_statement = Counter(statement_of(node) for node, _ in templates)
     for node, parts in templates:
-        if comments_in(text_of(node)):
-            raise Blocked.at(node, "a comment stands inside the call", "move the comment above it")
+        if comments := comments_in(text_of(node)):
+            yield _written_above(node, comments)
         field = parent(node)
         fields = [outer for outer in ancestors(node) if isinstance(outer, ast.FormattedValue)]
         if fields and fields != [field]:
@@ -30,9 +32,21 @@ def template_edits(templates: Sequence[Template]) -> Iterator[Edit]:
             number = [part for part in whole.values if isinstance(part, ast.FormattedValue)].index(field)
             in_f_strings[whole][number] = parts
         else:
-            yield _as_literal(node, parts, may_merge=len(templates) == 1)
+            yield _as_literal(node, parts, may_merge=per_statement[statement_of(node)] == 1)
     for whole, replacements in in_f_strings.items():
         yield replace_node(whole, code(_with_templates(whole, parse_expression(whole), replacements, [0])))
+
+
+def _written_above(node: ast.expr, comments: list[str]) -> Edit:
+    """Above the argument, the item or the statement that holds the node."""
+    module, statement = module_of(node), statement_of(node)
+    for outer in (node, *ancestors(node)):
+        if isinstance(outer, ast.expr | ast.keyword | ast.stmt) and is_inside(outer, statement):
+            start = span(outer)[0]
+            indent = module.text[module.line_start(outer.lineno) : start]
+            if not indent.strip() and not module.lines[outer.lineno - 2].endswith("\\"):
+                return Edit(module.path, start, start, "".join(f"{comment}\n{indent}" for comment in comments))
+    raise Blocked.at(node, "a comment stands inside the call", "move the comment above it")
 
 
 def _as_literal(node: ast.expr, parts: Sequence[Part], may_merge: bool) -> Edit:
@@ -42,6 +56,8 @@ def _as_literal(node: ast.expr, parts: Sequence[Part], may_merge: bool) -> Edit:
     module, (start, end) = module_of(node), span(node)
     quote = '"' if QUOTE in text else module.fact(preferred_quote)
     text = text.replace(QUOTE, "'")
+    if may_merge and (filled := _filled_pattern(node, text)):
+        return replace_node(filled[0], string_literal(filled[1], quote))
     # "a" + "{{ b }}" is better written as one string.
     left, right = _summands_beside(node) if may_merge else (None, None)
     if left and module.text[span(left)[1] : start].strip(" ") == "+":
@@ -49,6 +65,24 @@ def _as_literal(node: ast.expr, parts: Sequence[Part], may_merge: bool) -> Edit:
     if right and module.text[end : span(right)[0]].strip(" ") == "+":
         text, end = f"{text}{right.value!s}", span(right)[1]
     return Edit(module.path, start, end, string_literal(text, quote))
+
+
+def _filled_pattern(node: ast.expr, text: str) -> tuple[ast.expr, str] | None:
+    """`"a %s" % node` or `"a {}".format(node)`, and the one string that it comes to."""
+    outer = parent(node)
+    if not isinstance(outer, ast.BinOp | ast.Call) or "\n" in text_of(outer):
+        return None
+    if isinstance(outer, ast.BinOp):
+        pattern = _short_literal(outer.left) if isinstance(outer.op, ast.Mod) else None
+        fits = pattern and str(pattern.value).replace("%%", "").count("%") == 1
+        return (outer, str(pattern.value) % text) if pattern and fits else None
+    is_format = isinstance(outer.func, ast.Attribute) and outer.func.attr == "format"
+    pattern = _short_literal(getattr(outer.func, "value", None)) if is_format else None
+    if pattern is None or outer.args != [node] or outer.keywords:
+        return None
+    fields = {name for _, name, _, _ in Formatter().parse(str(pattern.value))} - {None}
+    is_sole = fields == {"0"} or (fields == {""} and str(pattern.value).count("{}") == 1)
+    return (outer, str(pattern.value).format(text)) if is_sole else None
 
 
 def _summands_beside(node: ast.expr) -> tuple[ast.Constant | None, ast.Constant | None]:

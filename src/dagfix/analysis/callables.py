@@ -9,8 +9,17 @@ from dagfix.analysis.airflow_api import is_task_decorator
 from dagfix.analysis.calls import call_given, callers, defined_function, parameter_given
 from dagfix.analysis.classes import Classes
 from dagfix.analysis.names import Names
-from dagfix.analysis.scopes import Symbol
-from dagfix.analysis.tree import call_of, function_around, last_name, parent, string_value, symbol_of
+from dagfix.analysis.scopes import Function, Symbol
+from dagfix.analysis.tree import (
+    call_of,
+    class_around,
+    function_around,
+    keyword,
+    last_name,
+    parent,
+    string_value,
+    symbol_of,
+)
 
 _CALLED_LATER = frozenset(
     {"python_callable", "response_check", "response_filter", "execution_date_fn", "check_fn", "pre_execute"}
@@ -77,6 +86,8 @@ class Callables:
         if dotted in ("functools.partial", "dict", "enumerate"):
             return self.fate(call)
         function = defined_function(self._names, call.func)
+        if dotted and keyword(call, "task_id"):
+            return Fate.IN_TASK  # a library's operator
         parameter = function and parameter_given(function, call, node)
         return self._of_symbol(parameter) if parameter else Fate.UNKNOWN
 
@@ -89,7 +100,27 @@ class Callables:
     def _as_returned(self, statement: ast.Return) -> Fate:
         function = function_around(statement)
         calls = callers(self._names, function) if function else None
-        return Fate.UNKNOWN if calls is None else self._combined(statement, list(calls))
+        if calls is not None:
+            return self._combined(statement, list(calls))
+        return Fate.IN_TASK if function and self._only_decorates_tasks(function) else Fate.UNKNOWN
+
+    def _only_decorates_tasks(self, decorator: Function) -> bool:
+        """Then Airflow calls what it returns. It may itself come from a factory, as in `@retried(3)`."""
+        symbol = symbol_of(decorator)
+        uses = self._names.references(symbol) if symbol and not class_around(decorator) else []
+        factory = function_around(decorator)
+        if factory and all(isinstance(parent(use), ast.Return) for use in uses):
+            uses = list(callers(self._names, factory) or ())
+        return bool(uses) and all(map(self._decorates_task, uses))
+
+    def _decorates_task(self, node: ast.expr) -> bool:
+        function = parent(node)
+        if not isinstance(function, Function) or node not in function.decorator_list:
+            return False
+        outer = function.decorator_list[: function.decorator_list.index(node)]
+        symbol = None if class_around(function) else symbol_of(function)
+        is_task = any(is_task_decorator(self._names, found) for found in outer)
+        return is_task or (symbol is not None and self._of_symbol(symbol) is Fate.IN_TASK)
 
     def _of_symbol(self, symbol: Symbol) -> Fate:
         return self._fates[symbol] if symbol in self._fates else self._combined(symbol, self._names.references(symbol))

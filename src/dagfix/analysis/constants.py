@@ -4,13 +4,19 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from dagfix.analysis.annotations import quoted_names
+from dagfix.analysis.calls import bind, defaults
 from dagfix.analysis.effects import Effects, Survey
 from dagfix.analysis.exposure import Obstacle
+from dagfix.analysis.guards import guard_of, is_guard
+from dagfix.analysis.known_calls import CHECKS_AND_REPORTS
 from dagfix.analysis.project import Project
 from dagfix.analysis.reads import Read, possible_writes, written_key
 from dagfix.analysis.scopes import Function, Symbol
 from dagfix.analysis.tree import (
+    annotation_around,
     blocks_around,
+    call_of,
     is_inside,
     last_line,
     last_name,
@@ -20,7 +26,7 @@ from dagfix.analysis.tree import (
     statement_of,
     symbol_of,
 )
-from dagfix.analysis.values import UNKNOWN_TEXT, assignment_of, may_equal, mutations, skeleton
+from dagfix.analysis.values import UNKNOWN_TEXT, assignment_of, changes_in_place, may_equal, skeleton
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,7 @@ def constant_named(symbol: Symbol | None) -> Constant | None:
         return None
     if any(given.arg in ("task_id", "dag_id") for given in getattr(assignment.value, "keywords", ())):
         return None
-    if not all(isinstance(block, ast.With) for block in blocks_around(assignment)):
+    if not all(isinstance(block, ast.With) and not is_guard(block) for block in blocks_around(assignment)):
         return None
     outer = parent(assignment)
     statement = outer if isinstance(outer, ast.With) and _only_feeds(outer, assignment) else assignment
@@ -90,11 +96,15 @@ def _obstacles(project: Project, constant: Constant) -> Iterator[Obstacle]:
         yield Obstacle.at(survey.effect, "computing it also changes something else")
     if obstacle := project.exposure.of(constant.symbol):
         yield obstacle
+    if annotation := _annotation_naming(project, constant.symbol):
+        yield Obstacle.at(annotation, "an annotation names it")
     if (
         isinstance(constant.value, ast.GeneratorExp)
         or last_name(getattr(constant.value, "func", constant.value)) == "open"
     ):
         yield Obstacle.at(constant.value, "it is used up as it is read")
+    if (survey.reads or survey.work) and (guard := guard_of(project, constant.statement)):
+        yield Obstacle.at(guard, "it is made under try")
     for read in survey.reads:
         if write := conflicting_write(project, read, constant):
             yield Obstacle.at(write, "a task also sets that Variable")
@@ -106,6 +116,12 @@ def _obstacles(project: Project, constant: Constant) -> Iterator[Obstacle]:
     own = [node for node in ast.walk(constant.computation) if isinstance(node, ast.Name)]
     for name in dict.fromkeys([*own, *survey.names]):
         yield from _later_changes(project, name, constant)
+
+
+def _annotation_naming(project: Project, symbol: Symbol) -> ast.expr | None:
+    aliases = project.names.aliases(symbol)
+    quoted = (text for alias in aliases for text in alias.module.fact(quoted_names).get(alias.name, ()))
+    return next(filter(annotation_around, project.names.references(symbol)), None) or next(quoted, None)
 
 
 def _leaks(target: ast.Name, constant: Constant) -> Iterator[Obstacle]:
@@ -123,11 +139,20 @@ def _later_changes(project: Project, name: ast.Name, constant: Constant) -> Iter
         return
     for symbol in dict.fromkeys(filter(None, (local, project.names.definition(name)))):
         rebindings = symbol.bindings if len(symbol.bindings) > 1 else []
-        for change in (*rebindings, *mutations(project.names, symbol)):
+        for change in (*rebindings, *changes_in_place(project.names, symbol), *_commands(symbol)):
             if not _precedes(change, symbol, constant) and not isinstance(change, ast.alias):
                 yield Obstacle.at(change, "something that it is computed from changes later")
         if isinstance(parent(symbol.bindings[0]), ast.withitem):
             yield Obstacle.at(name, "it is computed from what a with statement holds open")
+
+
+def _commands(symbol: Symbol) -> Iterator[ast.AST]:
+    """`file.close()` and its like, beside the assignment: a call whose result is dropped is there for its effect."""
+    for use in symbol.uses if assignment_of(symbol) else ():
+        method = parent(use)
+        call = call_of(method) if isinstance(method, ast.Attribute) and method.attr not in CHECKS_AND_REPORTS else None
+        if call and isinstance(parent(call), ast.Expr) and scope_of(use).unit is symbol.scope:
+            yield call
 
 
 def _precedes(change: ast.AST, symbol: Symbol, constant: Constant) -> bool:
@@ -154,4 +179,17 @@ def _writes(project: Project) -> list[tuple[ast.Call, str]]:
     modules = [module for module in project.modules.values() if "Variable" in module.text]
     calls = [call for module in modules for call in module.fact(possible_writes)]
     running = [call for call in calls if project.phases.parsing(call) or project.phases.may_run_in_task(call)]
-    return [(call, skeleton(project.names, key)) for call in running if (key := written_key(project.names, call))]
+    keys = [(call, key) for call in running if (key := written_key(project.names, call))]
+    given = [found for _, key in keys for found in _given_for(project, key)]
+    return [(call, skeleton(project.names, key)) for call, key in (*keys, *given)]
+
+
+def _given_for(project: Project, key: ast.expr) -> list[tuple[ast.Call, ast.expr]]:
+    """The calls of a wrapper whose parameter is the key, each with its argument."""
+    symbol = symbol_of(key)
+    function = symbol.scope.node if symbol and isinstance(symbol.bindings[0], ast.arg) else None
+    if symbol is None or not isinstance(function, Function):
+        return []
+    calls = filter(None, map(call_of, project.names.references(wrapper))) if (wrapper := symbol_of(function)) else ()
+    arguments = ((call, (defaults(function) | bind(function, call)).get(symbol.name)) for call in calls)
+    return [(call, given) for call, given in arguments if given]

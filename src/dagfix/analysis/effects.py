@@ -15,6 +15,7 @@ from dagfix.analysis.tree import (
     argument,
     class_around,
     function_around,
+    inner_scope,
     is_main_guard,
     last_name,
     parent,
@@ -22,7 +23,7 @@ from dagfix.analysis.tree import (
     string_value,
     symbol_of,
 )
-from dagfix.analysis.values import assigned_value
+from dagfix.analysis.values import assigned_value, is_mutating_method
 
 _PLAIN_AIRFLOW_OBJECTS = frozenset({"Dataset", "Asset", "Param", "Secret", "LoggingMixin", "AirflowException"})
 
@@ -45,7 +46,7 @@ class Survey:
 
     def doubt_about(self, call: ast.Call) -> None:
         self.doubt = self.doubt or call
-        if isinstance(parent(call), ast.Expr) and last_name(call.func) != "setLevel":
+        if _is_dropped(call) and last_name(call.func) != "setLevel":
             self.command = self.command or call
 
     def include(self, other: "Survey") -> None:
@@ -108,12 +109,14 @@ class Effects:
     def _is_own(self, target: ast.expr) -> bool:
         """The object was made by the code that changes it."""
         while isinstance(target, ast.Attribute | ast.Subscript):
+            if _is_class_attribute(target):
+                return False
             target = target.value
         symbol = symbol_of(target)
         if symbol is None or symbol.scope.unit is not scope_of(target).unit:
             return False
         is_foreign = isinstance(symbol.bindings[0], ast.alias | ast.arg) and symbol.name != "self"
-        return not is_foreign and not isinstance(assigned_value(symbol), ast.Name | ast.Attribute)
+        return not is_foreign and not isinstance(assigned_value(symbol), ast.Name | ast.Attribute | ast.Subscript)
 
     def _call(self, call: ast.Call, survey: Survey) -> None:
         callee, classes = call.func, self._project.classes
@@ -176,24 +179,31 @@ class Effects:
         name = airflow_name(self._names, call.func)
         if _opens_for_writing(call) or name in ("Variable.set", "Variable.delete") or _changes_process(dotted):
             survey.effect = survey.effect or call
+        elif _is_dropped(call) and not _only_reports(dotted):
+            survey.doubt_about(call)
+            kind = known_calls.work_of(dotted) or known_calls.RISKY_WORK.get(dotted)
+            survey.work += [(call, kind)] if kind else []
         elif kind := known_calls.work_of(dotted):
             survey.work.append((call, kind))
         elif name.endswith("Hook") or name == "BaseHook.get_hook":
             survey.work.append((call, known_calls.HOOK))
         elif not known_calls.is_pure(dotted) and name not in _PLAIN_AIRFLOW_OBJECTS and not _only_reports(dotted):
             survey.doubt_about(call)
+            survey.command = survey.command or (call if known_calls.is_switch(dotted) else None)
             survey.work += [(call, known_calls.RISKY_WORK[dotted])] if dotted in known_calls.RISKY_WORK else []
 
     def _method_call(self, call: ast.Call, survey: Survey) -> None:
         callee = call.func
         method = callee.attr if isinstance(callee, ast.Attribute) else ""
-        if isinstance(callee, ast.Attribute) and method in known_calls.MUTATORS:
+        if isinstance(callee, ast.Attribute) and is_mutating_method(callee):
             survey.effect = survey.effect or (None if self._is_own(callee.value) else call)
         elif _opens_for_writing(call):
             survey.effect = survey.effect or call
         elif method in known_calls.WORK_METHODS:
             survey.work.append((call, known_calls.WORK_METHODS[method]))
-        elif method not in known_calls.PURE_METHODS and method != "__init__":
+        elif method not in known_calls.CHECKS_AND_REPORTS and (
+            method not in known_calls.PURE_METHODS or _is_dropped(call)
+        ):
             survey.doubt_about(call)
 
 
@@ -206,6 +216,18 @@ def _evaluated(root: ast.AST) -> Iterator[ast.AST]:
             pending += [*node.args.defaults, *filter(None, node.args.kw_defaults)]
         elif not is_main_guard(node):
             pending += ast.iter_child_nodes(node)
+
+
+def _is_dropped(call: ast.Call) -> bool:
+    return isinstance(parent(call), ast.Expr)
+
+
+def _is_class_attribute(node: ast.expr) -> bool:
+    """`self.instances`, where the class body makes the list that all its objects share."""
+    method = function_around(node) if isinstance(node, ast.Attribute) and last_name(node.value) == "self" else None
+    owner = class_around(method) if method else None
+    symbol = inner_scope(owner).symbols.get(last_name(node)) if owner else None
+    return isinstance(assigned_value(symbol), ast.List | ast.Dict | ast.Set)
 
 
 def _opens_for_writing(call: ast.Call) -> bool:

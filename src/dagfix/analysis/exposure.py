@@ -193,10 +193,13 @@ def _attributes_and_strings(module: Module) -> frozenset[str]:
 
 
 def _query_names(module: Module) -> frozenset[str]:
-    """pandas reads `@name` in `query` and `eval` from the caller's variables."""
-    if ".query(" not in module.text and ".eval(" not in module.text:
-        return frozenset()
-    return frozenset(name for text in module.strings for name in re.findall(r"(?<!\w)@(\w+)", text))
+    """pandas reads `@name` in `query` and `eval` from the caller's variables, as does a formula with `~`."""
+    queries = module.strings if ".query(" in module.text or ".eval(" in module.text else ()
+    formulas = module.strings if "statsmodels" in module.text or "patsy" in module.text else ()
+    return frozenset(
+        [name for text in queries for name in re.findall(r"(?<!\w)@(\w+)", text)]
+        + [name for text in formulas if "~" in text for name in IDENTIFIER.findall(text)]
+    )
 
 
 def _dotted_pairs(module: Module) -> list[tuple[tuple[str, str], ast.Constant]]:
@@ -208,4 +211,8 @@ def _dotted_pairs(module: Module) -> list[tuple[tuple[str, str], ast.Constant]]:
             parts = re.split(r"[.:]", node.value)
             if parts[0] or is_patching:
                 found += [(pair, node) for pair in pairwise(parts)]
+    for call in module.nodes(ast.Call) if "patch.multiple" in module.text else ():
+        target = argument(call, 0, "target")
+        if last_name(call.func) == "multiple" and isinstance(target, ast.Constant):
+            found += [((str(target.value).rpartition(".")[2], given.arg or ""), target) for given in call.keywords]
     return found

@@ -24,11 +24,14 @@ PURE_METHODS = words("""
     copy get items keys values union intersection difference
     date isoformat strftime timestamp total_seconds astimezone weekday subtract in_timezone
     absolute as_posix exists expanduser joinpath resolve with_name with_suffix is_file is_dir
-    read readlines json raise_for_status group groups match search sub findall hexdigest
+    read readlines json group groups match search sub findall hexdigest
     astype drop_duplicates dropna fillna groupby head max mean median min merge nunique rename reset_index set_index
     sort_values sum to_dict to_list to_numpy tolist unique with_scopes get_uri get_password
-    debug info warning error exception
+    agg assign cumsum isin melt pivot pivot_table quantile reshape round std to_frame to_records transpose value_counts
+    Bucket Object Queue Table Topic get_paginator
 """)
+# These change nothing, though their result is dropped.
+CHECKS_AND_REPORTS = words("__init__ raise_for_status debug info warning error exception")
 MUTATORS = words("append extend insert remove pop popitem clear update setdefault sort reverse add discard")
 
 CLIENT, HOOK, HTTP, FILE, TABLE = "a client", "a hook", "an HTTP request", "a file read", "a data frame"
@@ -64,6 +67,11 @@ _VALUE_LIBRARIES = words("numpy pandas polars pyarrow scipy shapely pyproj")
 def is_pure(dotted: str) -> bool:
     owner = dotted.rpartition(".")[0]
     return dotted in _PURE or any(f"{owner}.".startswith(module + ".") for module in _PURE_MODULES)
+
+
+def is_switch(dotted: str) -> bool:
+    """It configures a heavy library, whatever it returns."""
+    return heavy_library(dotted) is not None and dotted.rpartition(".")[2].startswith(("set", "use", "seed", "enable"))
 
 
 def work_of(dotted: str) -> str | None:

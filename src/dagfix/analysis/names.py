@@ -10,7 +10,7 @@ from pathlib import Path
 from dagfix.analysis.locator import Local, Locator, module_name
 from dagfix.analysis.module import Module
 from dagfix.analysis.scopes import Symbol
-from dagfix.analysis.tree import module_of, parent, string_value, symbol_of
+from dagfix.analysis.tree import blocks_around, module_of, parent, scope_of, statement_of, string_value, symbol_of
 
 Origin = str | Local | Symbol
 """A dotted name outside the project, a module of the project, or a name that the project defines."""
@@ -30,7 +30,8 @@ class Names:
         origins = self.origins(node)
         if not origins or not isinstance(origins[0], str):
             return None
-        return origins[0] if len(origins) == 1 or all(isinstance(origin, str) for origin in origins) else None
+        is_sure = len(origins) == 1 or all(isinstance(origin, str) for origin in origins) or _precedes_rebinding(node)
+        return origins[0] if is_sure else None
 
     def definition(self, node: ast.AST) -> Symbol | None:
         """The project's own function, class, variable or parameter that a name or `module.name` surely is."""
@@ -42,7 +43,7 @@ class Names:
         if isinstance(node, ast.Name):
             if symbol := symbol_of(node) or self.from_star(module_of(node), node.id):
                 return self._symbol_origins.get(symbol) or self._follow(symbol)
-            return (node.id,) if hasattr(builtins, node.id) else ()
+            return (node.id,) if hasattr(builtins, node.id) else _from_airflow_star(node)
         if isinstance(node, ast.Attribute):
             found: tuple[Origin, ...] = ()
             for owner in self.origins(node.value):
@@ -169,6 +170,25 @@ class Names:
                 if isinstance(member, Symbol):
                     yield member, outer
                 pending += [(origin, outer) for origin in self._follow(member) if isinstance(origin, Local)]
+
+
+def _from_airflow_star(name: ast.Name) -> tuple[str, ...]:
+    is_model = name.id in ("Variable", "Connection", "DAG")
+    stars = module_of(name).star_imports if is_model else ()
+    return (f"airflow.models.{name.id}",) if any(module_name(found) == "airflow.models" for found in stars) else ()
+
+
+def _precedes_rebinding(node: ast.AST) -> bool:
+    """The name is still its import: the second `DAG` in `DAG = DAG(...)`, or `@dag` above `dag = build()`."""
+    symbol = symbol_of(node) if isinstance(node, ast.Name) else None
+    if symbol is None or len(symbol.bindings) < 2 or any(isinstance(found, ast.alias) for found in symbol.bindings[1:]):
+        return False
+    if any(scope_of(found).unit is not symbol.scope for found in (node, *symbol.bindings)):
+        return False
+    if any(isinstance(block, ast.For | ast.While) for block in blocks_around(node)):
+        return False
+    statement, rebinding = statement_of(node), statement_of(symbol.bindings[1])
+    return statement.lineno < rebinding.lineno or (statement is rebinding and isinstance(statement, ast.Assign))
 
 
 def listed_in_all(module: Module) -> frozenset[str]:

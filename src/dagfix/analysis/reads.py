@@ -7,8 +7,8 @@ from typing import Literal
 from dagfix.analysis.airflow_api import airflow_name
 from dagfix.analysis.module import Module
 from dagfix.analysis.names import Names
-from dagfix.analysis.tree import argument, call_of, last_name, symbol_of
-from dagfix.analysis.values import constant
+from dagfix.analysis.tree import argument, call_of, last_name, parent, symbol_of
+from dagfix.analysis.values import assigned_value, constant
 
 _WRITERS = ("set", "update", "delete", "setdefault")
 
@@ -31,10 +31,8 @@ class Read:
 def possible_reads(module: Module) -> list[ast.Call]:
     """A quick sieve by the method's name; `read_of` decides."""
     names = ("get", "get_connection", "get_connection_from_secrets")
-    callees = (call.func for call in module.nodes(ast.Call) if isinstance(call.func, ast.Attribute))
-    return [
-        call for callee in callees if callee.attr in names and _starts_at_import(callee) and (call := call_of(callee))
-    ]
+    methods = [node for node in module.nodes(ast.Attribute) if node.attr in names and _starts_at_import(node)]
+    return [call for method in methods for callee in (method, *_renamings(method)) if (call := call_of(callee))]
 
 
 def _starts_at_import(node: ast.expr) -> bool:
@@ -46,8 +44,19 @@ def _starts_at_import(node: ast.expr) -> bool:
     )
 
 
+def _renamings(method: ast.Attribute) -> list[ast.Name]:
+    """The uses of `setting`, after `setting = Variable.get`."""
+    statement = parent(method)
+    symbol = symbol_of(statement.targets[0]) if isinstance(statement, ast.Assign) else None
+    return symbol.uses if symbol else []
+
+
+def _callee(call: ast.Call) -> ast.expr:
+    return assigned_value(symbol_of(call.func)) or call.func
+
+
 def read_of(names: Names, call: ast.Call) -> Read | None:
-    name = airflow_name(names, call.func) if last_name(call.func).startswith("get") else ""
+    name = airflow_name(names, callee) if last_name(callee := _callee(call)).startswith("get") else ""
     if name == "Variable.get":
         key = argument(call, 0, "key")
         default, as_json = argument(call, 1, "default_var", "default"), argument(call, 2, "deserialize_json")
@@ -59,12 +68,12 @@ def read_of(names: Names, call: ast.Call) -> Read | None:
 
 
 def possible_writes(module: Module) -> list[ast.Call]:
-    return [call for call in module.nodes(ast.Call) if last_name(call.func) in _WRITERS]
+    return [call for call in module.nodes(ast.Call) if last_name(_callee(call)) in _WRITERS]
 
 
 def written_key(names: Names, call: ast.Call) -> ast.expr | None:
     """The key of a `Variable.set` or its like."""
-    is_write = airflow_name(names, call.func) in [f"Variable.{writer}" for writer in _WRITERS]
+    is_write = airflow_name(names, _callee(call)) in [f"Variable.{writer}" for writer in _WRITERS]
     return argument(call, 0, "key") if is_write else None
 
 

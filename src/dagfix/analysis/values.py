@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from dagfix.analysis.calls import call_given, defined_function, parameter_given
 from dagfix.analysis.known_calls import MUTATORS
 from dagfix.analysis.names import Names
 from dagfix.analysis.scopes import Symbol
-from dagfix.analysis.tree import call_of, parent
+from dagfix.analysis.tree import call_of, keyword, parent, symbol_of
 
 UNKNOWN: Any = object()
 UNKNOWN_TEXT = "\0"
@@ -65,10 +66,31 @@ def mutations(names: Names, symbol: Symbol) -> Iterator[ast.AST]:
         node = parent(reference)
         inner: ast.AST = reference
         while isinstance(node, ast.Subscript | ast.Attribute) and node.value is inner:
-            is_mutator = isinstance(node, ast.Attribute) and node.attr in MUTATORS and call_of(node)
-            if is_mutator or not isinstance(node.ctx, ast.Load):
+            if is_mutating_method(node) or not isinstance(node.ctx, ast.Load):
                 yield node
             inner, node = node, parent(node)
+
+
+def is_mutating_method(callee: ast.expr) -> bool:
+    call = call_of(callee)
+    return (
+        isinstance(callee, ast.Attribute)
+        and call is not None
+        and bool(callee.attr in MUTATORS or keyword(call, "inplace"))
+    )
+
+
+def changes_in_place(names: Names, symbol: Symbol, seen: frozenset[Symbol] = frozenset()) -> Iterator[ast.AST]:
+    """`mutations`, and the references that give the object to a function or a second name that changes it."""
+    yield from mutations(names, symbol)
+    for reference in names.references(symbol):
+        call, outer = call_given(reference), parent(reference)
+        function = defined_function(names, call.func) if call else None
+        other = parameter_given(function, call, reference) if function and call else None
+        other = symbol_of(outer.targets[0]) if isinstance(outer, ast.Assign) else other
+        if other and other not in seen:
+            inner = changes_in_place(names, other, seen | {symbol})
+            yield from [reference] if function and next(inner, None) else inner
 
 
 def skeleton(names: Names, node: ast.expr | None, depth: int = 20) -> str:

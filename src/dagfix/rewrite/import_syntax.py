@@ -17,7 +17,6 @@ from dagfix.rewrite.lines import (
     indent_of,
     indent_step,
     line_limit,
-    remove_statement,
     replace_lines,
     replace_node,
     stands_alone,
@@ -87,8 +86,6 @@ def edit_names(
     statement: ImportStatement, dropped: Collection[ast.alias], added: Sequence[Import], moved_comments: Sequence[str]
 ) -> Edit:
     """The comment of a name that goes stays, above the statement, unless it has moved with the name."""
-    if len(dropped) == len(statement.names) and not added:
-        return remove_statement(statement, moved_comments)
     module, indent = module_of(statement), indent_of(statement)
     line = cst.ensure_type(cst.parse_statement(text_of(statement)), cst.SimpleStatementLine)
     parsed = line.body[0]

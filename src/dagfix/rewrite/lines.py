@@ -100,7 +100,7 @@ def remove_statement(statement: ast.stmt, moved_comments: Sequence[str] = ()) ->
     """Removes a simple statement. Its comments stay in its place, but for those that went elsewhere."""
     module, indent = module_of(statement), indent_of(statement)
     if not stands_alone(statement):
-        return _remove_from_shared_line(statement)
+        return _remove_from_shared_line([statement])
     above = comments_above(statement)
     first = statement.lineno - (len(above) if all(comment in moved_comments for comment in above) else 0)
     kept = [comment for comment in own_comments(statement) if comment not in moved_comments]
@@ -109,12 +109,38 @@ def remove_statement(statement: ast.stmt, moved_comments: Sequence[str] = ()) ->
     return replace_lines(module, first, last_line(statement), [indent + line for line in kept])
 
 
-def _remove_from_shared_line(statement: ast.stmt) -> Edit:
+def remove_statements(statements: Sequence[ast.stmt], moved_comments: Sequence[str] = ()) -> list[Edit]:
+    """Of one block, in order. Neighbours on one line go in one edit."""
+    runs: list[list[ast.stmt]] = []
+    for statement in statements:
+        if runs and _beside(runs[-1][-1], 1) is statement:
+            runs[-1].append(statement)
+        else:
+            runs.append([statement])
+    return [
+        remove_statement(run[0], moved_comments) if len(run) == 1 else _remove_from_shared_line(run) for run in runs
+    ]
+
+
+def _beside(statement: ast.stmt, step: int) -> ast.stmt | None:
+    """The statement after or before it, across a semicolon."""
     block = block_of(statement)
-    following = block[block.index(statement) + 1 :][:1]
-    if following and following[0].lineno == last_line(statement):
-        return Edit(module_of(statement).path, span(statement)[0], span(following[0])[0], "")
-    return replace_node(statement, "pass")
+    position = block.index(statement) + step
+    other = block[position] if 0 <= position < len(block) else None
+    return other if other and not starts_line(other if step > 0 else statement) else None
+
+
+def _remove_from_shared_line(run: Sequence[ast.stmt]) -> Edit:
+    first, last, module = run[0], run[-1], module_of(run[0])
+    if following := _beside(last, 1):
+        return Edit(module.path, span(first)[0], span(following)[0], "")
+    if previous := _beside(first, -1):
+        return Edit(module.path, span(previous)[1], span(last)[1], "")
+    if starts_line(first) and not indent_of(first):
+        return replace_lines(
+            module, first.lineno, last_line(last), [found for each in run for found in own_comments(each)]
+        )
+    return Edit(module.path, span(first)[0], span(last)[1], "pass")
 
 
 def opening_statements(owner: Any) -> list[ast.stmt]:

@@ -34,6 +34,7 @@ from dagfix.rewrite.lines import (
     indent_step,
     insert_in_body,
     opening_statements,
+    remove_statements,
     replace_lines,
     stands_alone,
     trailing_comment,
@@ -145,11 +146,14 @@ class _ImportBlock:
             else:
                 new.append(wanted)
         edits = list(self._insertions(new, dropped))
+        removed = []
         for statement in self._present:
             going = [alias for alias in statement.names if alias in dropped]
-            if going or statement in merged:
+            if going == statement.names and statement not in merged:
+                removed.append(statement)
+            elif going or statement in merged:
                 edits.append(edit_names(statement, going, list(merged.get(statement, ())), moved_comments))
-        return edits
+        return [*edits, *remove_statements(removed, moved_comments)]
 
     def _usable(self, wanted: Import) -> list[ImportStatement]:
         """Those that run before the name is first needed."""

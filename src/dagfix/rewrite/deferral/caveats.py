@@ -2,14 +2,15 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from dagfix.analysis import known_calls
 from dagfix.analysis.constants import Constant, survey_of
 from dagfix.analysis.module import Module
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import call_of, function_around, last_name, module_of, scope_of, string_value
+from dagfix.analysis.tree import call_of, function_around, last_name, module_of, scope_of, string_value, symbol_of
+from dagfix.analysis.values import assignment_of, is_mutating_method
 from dagfix.rewrite.wording import excerpt
 
 _CONCURRENCY = re.compile(r"\b(ThreadPool\w*|ProcessPoolExecutor|Thread\(|Pool\(|Parallel\()")
@@ -30,11 +31,12 @@ def caveat_of(project: Project, constant: Constant, references: Sequence[ast.exp
     modules = list(dict.fromkeys(module_of(node) for node in (constant.statement, *references)))
     reads_environment = survey.work or any(found.id in ("os", "environ", "getenv") for found in survey.names)
     for change in (change for module in modules for change in module.fact(_process_changes)):
-        if reads_environment and not (is_moved if scope_of(change).outer else _comes_before(change, constant)):
+        if reads_environment and not _stays_in_order(change, constant, is_moved):
             return f"{name} may now be made after `{excerpt(change)}`, not before it"
-    for call, kind in survey.work if not is_moved else ():
-        if kind in (known_calls.FILE, known_calls.TABLE) and (write := _write_to_same_file(call, modules)):
-            return f"{name} may now be read after `{excerpt(write)}`, not before it"
+    for call in (call for call, kind in survey.work if kind in (known_calls.FILE, known_calls.TABLE)):
+        for write in _writes_to_same_file(call, modules):
+            if not _stays_in_order(write, constant, is_moved):
+                return f"{name} may now be read after `{excerpt(write)}`, not before it"
     return None
 
 
@@ -42,7 +44,9 @@ def _may_be_threaded(project: Project, function: Function) -> bool:
     return not project.phases.is_task_entry(function) and function.name != "execute"
 
 
-def _comes_before(change: ast.expr, constant: Constant) -> bool:
+def _stays_in_order(change: ast.expr, constant: Constant, is_moved: bool) -> bool:
+    if scope_of(change).outer:
+        return is_moved
     return module_of(change) is constant.symbol.module and change.lineno < constant.statement.lineno
 
 
@@ -50,23 +54,28 @@ def _process_changes(module: Module) -> list[ast.expr]:
     """Of the environment or the working directory."""
     stores = [node for node in module.nodes(ast.Subscript) if not isinstance(node.ctx, ast.Load)]
     calls = [call for call in module.nodes(ast.Call) if last_name(call.func) in ("chdir", "putenv", "load_dotenv")]
+    calls += [
+        call
+        for call in module.nodes(ast.Call)
+        if is_mutating_method(call.func) and last_name(getattr(call.func, "value", call)) == "environ"
+    ]
     return [*(node for node in stores if last_name(node.value) == "environ"), *calls]
 
 
-def _write_to_same_file(read: ast.Call, modules: Sequence[Module]) -> ast.Call | None:
+def _writes_to_same_file(read: ast.Call, modules: Sequence[Module]) -> Iterator[ast.Call]:
     path = _path_words(read)
     calls = (call for module in modules for call in module.nodes(ast.Call) if call is not read)
-    writes = (call for call in calls if _WRITERS.fullmatch(last_name(call.func)) and function_around(call))
-    return next((call for call in writes if path & _path_words(call) and not _only_reads(call)), None)
+    writes = (call for call in calls if _WRITERS.fullmatch(last_name(call.func)))
+    return (call for call in writes if path & _path_words(call) and not _only_reads(call))
 
 
 def _path_words(call: ast.Call) -> set[str]:
     """The constants and file names in a call's first argument, or in the object that it is called on."""
     nodes = [node for part in (*call.args[:1], call.func) for node in ast.walk(part)]
-    names = {node.id for node in nodes if isinstance(node, ast.Name) and not call_of(node)}
-    return {name for name in names if name.isupper()} | {
-        text for node in nodes if "." in (text := string_value(node) or "")
-    }
+    symbols = filter(None, map(symbol_of, nodes))
+    own = {symbol.name for symbol in symbols if not symbol.scope.outer and assignment_of(symbol)}
+    capitals = {node.id for node in nodes if isinstance(node, ast.Name) and node.id.isupper() and not call_of(node)}
+    return own | capitals | {text for node in nodes if "." in (text := string_value(node) or "")}
 
 
 def _only_reads(call: ast.Call) -> bool:

@@ -4,7 +4,7 @@ import builtins
 import keyword
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable
 from itertools import count
 
 from dagfix.analysis.module import Module
@@ -50,12 +50,13 @@ class Naming:
                 return name
         raise AssertionError
 
-    def local(self, symbol: Symbol, home: Function) -> str:
-        """Lower case, as a local is written, if that is free in the function."""
+    def local(self, symbol: Symbol, home: Function, arriving: Container[str]) -> str:
+        """Lower case, as a local is written, if that is free in the function and in the code that moves there."""
         name = _snake_case(symbol.name)
         module, scope = symbol.module, inner_scope(home)
         inner = [found for node, found in module.scopes.items() if found is scope or is_inside(node, home)]
         is_taken = scope.lookup(name) or name in module.free_names or any(name in found.symbols for found in inner)
+        is_taken = is_taken or name in arriving
         is_legal = name.isidentifier() and not keyword.iskeyword(name) and not hasattr(builtins, name)
         return name if is_legal and not is_taken and self._reserve(name, [home], symbol) else symbol.name
 

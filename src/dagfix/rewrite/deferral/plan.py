@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from dagfix.analysis.airflow_api import decorator_name
+from dagfix.analysis.calls import call_given
 from dagfix.analysis.constants import Constant, constant_holding, obstacle_to_delay, survey_of
+from dagfix.analysis.known_calls import HTTP
 from dagfix.analysis.module import Module
 from dagfix.analysis.phases import FileSet
 from dagfix.analysis.project import Project
@@ -15,10 +17,13 @@ from dagfix.analysis.tree import (
     function_around,
     inner_scope,
     is_inside,
+    last_name,
     module_of,
     parent,
     span,
+    string_value,
     symbol_of,
+    text_of,
 )
 from dagfix.rewrite.codemod import Blocked
 from dagfix.rewrite.deferral.caveats import caveat_of
@@ -91,7 +96,8 @@ class _Planner:
             raise Blocked(obstacle)
         if not stands_alone(constant.statement) or not stands_alone(constant.assignment):
             raise Blocked.at(constant.statement, "it shares its line with another statement")
-        doubt = survey_of(self._project, constant).doubt
+        survey = survey_of(self._project, constant)
+        doubt = survey.doubt or next((call for call, kind in survey.work if kind == HTTP), None)
         if doubt and not self._project.names.references(constant.symbol):
             raise Blocked.at(doubt, "nothing uses the result, so the call may be there for its effect")
         for reference in self._references(constant):
@@ -163,7 +169,34 @@ class _Planner:
         function = function_around(reference)
         while function and not self._phases.is_task_entry(function):
             function = function_around(function)
-        return function
+        return function if function and _is_called_once(self._project, function) else None
+
+
+def _is_called_once(project: Project, function: Function) -> bool:
+    """Unlike a macro, a sensor's callable, or a function under a decorator that may retry it."""
+    decorators = [decorator_name(project.names, found) for found in function.decorator_list]
+    symbol = symbol_of(function)
+    uses = project.names.references(symbol) if symbol else []
+    if decorators:
+        return (
+            all(decorators)
+            and "task.sensor" not in decorators
+            and all(last_name(parent(use) or use) != "function" for use in uses)
+        )
+    return all(map(_is_given_to_run_once, uses))
+
+
+def _is_given_to_run_once(use: ast.expr) -> bool:
+    outer = parent(use)
+    if isinstance(outer, ast.List):
+        return _is_given_to_run_once(outer)
+    if isinstance(outer, ast.Dict) and use in outer.values:
+        return (string_value(outer.keys[outer.values.index(use)]) or "").endswith("_callback")
+    call = call_given(use)
+    name = (outer.arg or "") if isinstance(outer, ast.keyword) else ""
+    return name.endswith("_callback") or (
+        name == "python_callable" and call is not None and "Sensor" not in text_of(call.func)
+    )
 
 
 def _fits(constant: Constant, home: Function | None) -> bool:

@@ -11,6 +11,7 @@ from dagfix.analysis.import_graph import imported_module
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Symbol
 from dagfix.analysis.tree import (
+    block_of,
     last_line,
     last_name,
     module_of,
@@ -49,6 +50,13 @@ class Written:
     """What became of the first constant, for a title."""
 
 
+@dataclass(frozen=True)
+class _Claim(Edit):
+    """Equals no edit of another plan, so that two plans that share a constant are made one after the other."""
+
+    root: Symbol | None = None
+
+
 def write(project: Project, plan: Plan, template_edits: Sequence[Edit] = ()) -> Written:
     """`template_edits` are made too, in the constants that stay and elsewhere."""
     return _Writer(project, plan, template_edits).write()
@@ -59,6 +67,21 @@ def freed_names(node: ast.AST) -> list[Freed]:
     symbols = dict.fromkeys(filter(None, map(symbol_of, ast.walk(node))))
     imported = [symbol for symbol in symbols if isinstance(symbol.bindings[0], ast.alias) and not symbol.scope.outer]
     return [Freed(symbol.module.path, symbol.name) for symbol in imported]
+
+
+def _name_in(node: ast.AST) -> str:
+    return node.id if isinstance(node, ast.Name) else node.arg if isinstance(node, ast.arg) else ""
+
+
+def _removal(statement: ast.stmt, moved_comments: Sequence[str] = ()) -> Edit:
+    """Other changes may remove the other assignments of its block, which must keep one statement."""
+    block = block_of(statement)
+    is_last = indent_of(statement) and len(block) > 1 and statement is block[-1]
+    if is_last and all(
+        isinstance(other, ast.Assign | ast.AnnAssign) and constant_holding(other.value or other) for other in block
+    ):
+        raise Blocked.at(statement, "its block holds nothing but assignments")
+    return remove_statement(statement, moved_comments)
 
 
 class _Writer:
@@ -80,8 +103,16 @@ class _Writer:
                 self._move(deferred, name)
             else:
                 self._make_getter(deferred, name)
-        written.edits += [*self._redirects.values(), *self._template_edits]
         root = self._plan.deferred[0]
+        written.edits = [
+            _Claim(**vars(edit), root=root.constant.symbol) if edit.start < edit.end else edit for edit in written.edits
+        ]
+        for reference, redirect in self._redirects.items():
+            if any(
+                edit.path == redirect.path and edit.start <= redirect.start < edit.end for edit in self._template_edits
+            ):
+                raise Blocked.at(reference, "one string needs both a template and the value")
+        written.edits += [*self._redirects.values(), *self._template_edits]
         written.how = f"in {root.home.name}()" if root.home else f"on first use, with {names[0]}()"
         return written
 
@@ -90,7 +121,9 @@ class _Writer:
         symbol, names = deferred.constant.symbol, self._project.names
         aliases = names.aliases(symbol)
         if deferred.home or not deferred.references:
-            name = self._naming.local(symbol, deferred.home) if deferred.home else ""
+            nodes = (node for other in self._plan.deferred for node in ast.walk(other.constant.computation))
+            arriving = set(map(_name_in, nodes))
+            name = self._naming.local(symbol, deferred.home, arriving) if deferred.home else ""
             self._redirects.update({reference: replace_node(reference, name) for reference in deferred.references})
             for alias in aliases[1:]:
                 self._repoint_import(deferred, alias, None, None)
@@ -172,7 +205,7 @@ class _Writer:
             return
         if constant.statement is not constant.assignment:
             raise Blocked.at(constant.statement, "nothing uses what the file holds", "remove the block")
-        self._written.edits.append(remove_statement(constant.statement))
+        self._written.edits.append(_removal(constant.statement))
         self._written.frees += freed_names(constant.statement)
 
     def _move(self, deferred: Deferred, name: str) -> None:
@@ -187,7 +220,7 @@ class _Writer:
         else:
             above = comments_above(assignment)
             lines = [*(indent + comment for comment in above), *lines]
-            self._written.edits.append(remove_statement(assignment, [*above, *own_comments(assignment)]))
+            self._written.edits.append(_removal(assignment, [*above, *own_comments(assignment)]))
         self._written.edits += insert_in_body(home, opening_statements(home), lines)
 
     def _as_template(self, constant: Constant) -> str:

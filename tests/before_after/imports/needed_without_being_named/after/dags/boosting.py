@@ -1,0 +1,5 @@
+import xgboost
+
+
+def fit():
+    return xgboost.XGBRegressor()

@@ -1,0 +1,38 @@
+from typing import TYPE_CHECKING
+
+import pandas as pd
+import polars as pl
+from airflow import DAG
+from airflow.decorators import task
+
+if TYPE_CHECKING:
+    import numpy as np
+
+Tables = dict[str, "pl.DataFrame"]
+
+
+@task(multiple_outputs=True)
+def split() -> "dict[str, list[int] | np.ndarray]":
+    import numpy as np
+
+    return {"ones": np.ones(2)}
+
+
+@task(multiple_outputs=False)
+def mean() -> "np.float32":
+    import numpy as np
+
+    return np.float32(1)
+
+
+def frames() -> dict[str, pd.DataFrame]:
+    return {"empty": pd.DataFrame()}
+
+
+@task
+def tables() -> Tables:
+    return {"empty": pl.DataFrame()}
+
+
+with DAG("scores"):
+    split() >> mean() >> task(frames)() >> tables()
