@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import os
+import resource
 import signal
 import time
 from types import FrameType
@@ -21,33 +22,45 @@ def time_parse(file: str, forked_at: float, as_worker: bool) -> Message:
     if not as_worker:
         profile.otherwise = "serialising the DAGs"
         airflow_api.serialize(file, bag)
-    seconds = _busy_clock() - forked_at
-    signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.signal(signal.SIGALRM, signal.SIG_IGN)
+    seconds = profile.clock.read() - forked_at
     cpu = time.process_time() + os.times().children_user + os.times().children_system
     costs = [[*place, spent] for place, spent in profile.costs.items()]
     return {"sample": None if bag.import_errors else {"seconds": seconds, "cpu": cpu, "costs": costs}}
 
 
-def _busy_clock() -> float:
+class _BusyClock:
     """Wall time, less what this process has spent waiting for a core that other programs held."""
-    now = time.monotonic()
-    with contextlib.suppress(OSError), open("/proc/self/schedstat", "rb") as statistics:
-        return now - int(statistics.read().split()[1]) / 1e9
-    return now
+
+    def __init__(self) -> None:
+        self._queued = self._cpu = self._lost = 0.0
+        self._blocks = 0
+
+    def read(self) -> float:
+        now, queued, cpu = time.monotonic(), self._queued, time.process_time()
+        blocks = resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+        with contextlib.suppress(OSError), open("/proc/self/schedstat", "rb") as statistics:
+            queued = int(statistics.read().split()[1]) / 1e9
+        # A tick wakes a sleeper, which then queues for a core. That does not make its sleep any longer.
+        asleep = blocks > self._blocks and cpu - self._cpu < _TICK_SECONDS / 3
+        self._lost += 0 if asleep else queued - self._queued
+        self._queued, self._cpu, self._blocks = queued, cpu, blocks
+        return now - self._lost
 
 
 class _Profile:
     def __init__(self) -> None:
         self.costs: dict[tuple[str, str, scratch.Site | None], float] = collections.defaultdict(float)
         self.otherwise = "finding and checking the DAGs"
-        self._last = _busy_clock()
+        self.clock = _BusyClock()
+        self._last = self.clock.read()
         signal.signal(signal.SIGALRM, self._tick)
         signal.siginterrupt(signal.SIGALRM, False)
         signal.setitimer(signal.ITIMER_REAL, _TICK_SECONDS)
 
     def _tick(self, _signal: int, frame: FrameType | None) -> None:
         """A tick is late after a long call into C, so it is charged all the time since the one before."""
-        now = _busy_clock()
+        now = self.clock.read()
         self.costs[self._place(frame)] += max(now - self._last, 0)
         self._last = now
         signal.setitimer(signal.ITIMER_REAL, _TICK_SECONDS)
