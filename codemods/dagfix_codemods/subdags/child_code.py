@@ -9,7 +9,7 @@ from dagfix.analysis.tree import keyword, module_of, span, string_value, text_of
 from dagfix_codemods.subdags.mentions import Mention, all_mentions, branch_mention, whole_string
 from dagfix_codemods.subdags.migration import Migration
 from dagfix_codemods.subdags.reach import Reach, parts_of, shared_part
-from dagfix_codemods.subdags.tasks import WRAPPER
+from dagfix_codemods.subdags.tasks import WRAPPER, Builders
 
 Home = ast.AST | Path
 
@@ -63,11 +63,14 @@ def templates_in(migration: Migration, reach: Reach) -> Iterator[tuple[Home, Pat
     yield from ((path, path, 0, migration.project.sources[path].text) for path in reach.templates)
 
 
-def fields_holding(migration: Migration, homes: list[Home]) -> list[str]:
-    """The template fields that may show an edit of these strings and files."""
-    if all(isinstance(home, ast.Call | ast.Attribute) for home in homes):
-        return []
-    tasks = {task for site in migration.sites for task in (*site.neighbourhood, *migration.tasks(site))}
+def fields_holding(migration: Migration, homes: list[Home], anywhere: bool = False) -> list[str]:
+    """The template fields, of the child's tasks or of any, that may show an edit of these strings and files."""
+    project = migration.project
+    homes = [home for home in homes if not isinstance(home, ast.Call | ast.Attribute)]
+    tasks = migration.all_tasks if homes else []
+    for home in homes if anywhere else ():
+        paths = project.dag_files if isinstance(home, Path) else project.phases.paths(project.phases.parsing(home))
+        tasks = [*tasks, *(task for path in paths for task in project.fact(Builders).of_file(project.modules[path]))]
     holding = [task for task in tasks if any(map(Reach(migration.reader, parts_of(task)).holds, homes))]
     fields = (task.profile.template_fields if task.profile else ("op_args", "op_kwargs") for task in holding)
     return sorted({name for names in fields for name in names})

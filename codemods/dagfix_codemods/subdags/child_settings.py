@@ -106,7 +106,7 @@ def _as_written(site: Site, value: ast.expr) -> ast.expr:
         return value
     binding = symbol.bindings[0]
     passed = site.reader.passed(binding, site.child_frame) if isinstance(binding, ast.arg) else None
-    sources = [passed[0]] if passed else site.reader.provenance.sources(binding) or []
+    sources = [passed[0]] if passed else site.reader.sources(binding) or []
     return sources[0] if len(sources) == 1 and isinstance(sources[0], ast.expr) else value
 
 

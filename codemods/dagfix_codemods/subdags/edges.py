@@ -84,7 +84,7 @@ def wrappers(migration: Migration, site: Site, settings: Settings, around: Surro
     rules = _inner_rules(migration, site) - {DEFAULT_RULE}
     may_be_empty = all(task.place.is_optional for task in tasks)
     propagation = _propagation(migration, site, settings, around, may_be_empty)
-    may_skip = bool(rules) or not all(task.is_empty for task in tasks)
+    may_skip = bool(rules) or not tasks or not all(task.is_empty for task in tasks)
     has_join = site in migration.needs_join or bool(settings.depends_on_past)
     has_join |= around.has_after and not propagation and (may_skip or around.next_rules != {DEFAULT_RULE})
     waits = around.has_after and not propagation and not around.later_rules <= _STOP_AT_FAILURE

@@ -162,7 +162,7 @@ def site_of(reader: Reader, call: ast.Call) -> Site:
 
 def _binding(reader: Reader, read: ast.expr | None, at: ast.AST) -> tuple[ast.Name, ast.Call]:
     """The one `name = call(...)` or `with call(...) as name`, in the same scope, behind a name."""
-    bindings = reader.provenance.sources(read) if isinstance(read, ast.Name) else None
+    bindings = reader.sources(read) if isinstance(read, ast.Name) else None
     match bindings:
         case [ast.Name() as name] if read and scope_of(name) is scope_of(read).unit:
             match parent(name):
@@ -225,9 +225,9 @@ def _handed_back(reader: Reader, result: ast.expr | None) -> ast.expr | None:
 def uses_of(reader: Reader, name: ast.Name) -> list[ast.Name]:
     """The reads that may see this binding of the name."""
     symbol = symbol_of(name)
-    uses = [use for use in (symbol.uses if symbol else ()) if name in (reader.provenance.sources(use) or [name])]
+    uses = [use for use in (symbol.uses if symbol else ()) if name in (reader.sources(use) or [name])]
     for use in uses:
-        if reader.provenance.sources(use) != [name]:
+        if reader.sources(use) != [name]:
             raise Blocked.at(use, "the child's variable may also hold something else", "give it a name of its own")
     return uses
 

@@ -126,7 +126,7 @@ class Group:
     def _filling(self) -> list[ast.stmt]:
         """The region, less the statements at its end that build nothing of the child."""
         migration, region = self._migration, self._migration.region
-        calls = [migration.outermost_call(task) for task in migration.all_tasks]
+        calls = [*map(migration.outermost_call, migration.all_tasks), *migration.uses]
         last = max((n for n, one in enumerate(region) if any(is_inside(call, one) for call in calls)), default=0)
         return region if self._child.factory else region[: last + 1]
 

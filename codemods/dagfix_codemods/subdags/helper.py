@@ -10,7 +10,7 @@ from string import Template
 
 from dagfix.analysis.module import Module
 from dagfix.analysis.project import Project
-from dagfix.analysis.tree import module_of
+from dagfix.analysis.tree import module_of, parent
 from dagfix.project import airflowignore
 from dagfix.rewrite.change import Edit, Import
 from dagfix.rewrite.codemod import Blocked
@@ -186,7 +186,8 @@ def _places(project: Project, user: Module, beside: Module) -> Iterator[tuple[Pa
     """In the top package through which the project imports the factory, or else in the DAG folder."""
     folders = project.layout.dag_folders
     for module in project.loaded_modules:
-        for statement in module.import_statements:
+        # An import in a `try` may be one that fails where Airflow runs.
+        for statement in (found for found in module.import_statements if parent(found) is module.tree):
             is_absolute = isinstance(statement, ast.Import) or not statement.level
             for local in project.imports.locals_of(statement.names[0]) if is_absolute else ():
                 root = Path(local.root)

@@ -58,7 +58,9 @@ def _point_at_parent(migration: Migration, mention: Mention, dag: Spot, sites: l
         return False
     replacement, label = found
     group: list[Piece] = [f"{outer}." if outer else "", *label]
-    migration.alter(fields_holding(migration, [mention.home]) if mention.kind == "pull" else _SENSOR_FIELDS)
+    migration.alter(
+        fields_holding(migration, [mention.home], anywhere=True) if mention.kind == "pull" else _SENSOR_FIELDS
+    )
     if mention.tasks:
         bare = [spot for spot in mention.tasks if spot.values != {LIVE}] if migration.keeps_prefix else []
         return renaming.write(

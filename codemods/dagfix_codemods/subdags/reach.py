@@ -79,7 +79,7 @@ class Reach:
         if symbol and symbol not in self.symbols:
             self.symbols[symbol] = None
             yield from ((statement_of(change), frame) for change in mutations(reader.names, symbol))
-        for source in reader.provenance.sources(read) or ():
+        for source in reader.sources(read) or ():
             if isinstance(source, ast.arg):
                 yield from self._passed(source, frame)
             elif isinstance(source, Function | ast.ClassDef) or not isinstance(getattr(source, "ctx", None), ast.Store):

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice, product
 
 from dagfix.analysis.airflow_api import airflow_name, builds_dag
@@ -49,6 +50,7 @@ class Reader:
         self.mappings = project.fact(Mappings)
         self.dags = project.fact(Dags)
         self.provenance = self.mappings.provenance
+        self.sources = cache(self.provenance.sources)
         self.sites = self.provenance.sites
 
     def values(self, node: ast.AST, frame: Frame | None = None) -> list[Bound]:
@@ -104,7 +106,7 @@ class Reader:
             return None
         if isinstance(node, ast.arg) and (given := self.passed(node, frame)):
             return [given]
-        if (sources := self.provenance.sources(node)) is not None:
+        if (sources := self.sources(node)) is not None:
             targets = self.sites.targets(node) if isinstance(node, ast.Call) else []
             if isinstance(node, ast.Call) and len(targets) == 1 and not frame_of(targets[0], frame):
                 frame = Frame(targets[0], node, frame)

@@ -60,7 +60,7 @@ def _ask_the_group(migration: Migration, code: ChildCode, bare: Bare) -> None:
     is_flat = not any(task.place.groups for task in migration.all_tasks)
     grouped = [task for site in migration.sites for task in site.neighbourhood if task.place.groups]
     in_groups = Reach(migration.reader, (part for task in grouped if task.call not in own for part in parts_of(task)))
-    _declare(migration, bare)
+    _declare(migration, bare, is_shared=True)
     for mention, spot in dict.fromkeys(bare):
         home = spot.node or mention.home
         is_safe = is_flat and not (code.shared.holds(home) and in_groups.holds(home))
@@ -68,9 +68,9 @@ def _ask_the_group(migration: Migration, code: ChildCode, bare: Bare) -> None:
             migration.lose(f"a {mention.kind} names a task by an id that does not get the group's prefix", home)
 
 
-def _declare(migration: Migration, bare: Bare) -> None:
+def _declare(migration: Migration, bare: Bare, is_shared: bool = False) -> None:
     migration.alter(BRANCH_KEYWORDS if any(mention.kind == "branch" for mention, _ in bare) else ())
-    migration.alter(fields_holding(migration, [mention.home for mention, _ in bare]))
+    migration.alter(fields_holding(migration, [mention.home for mention, _ in bare], anywhere=is_shared))
 
 
 def _passed_ids(migration: Migration) -> list[ast.expr]:

@@ -125,7 +125,7 @@ class Wirings:
             yield from (use for use in self._everywhere(target, wiring) if self._may_read(use, target))
 
     def _may_read(self, use: ast.AST, target: ast.AST) -> bool:
-        return isinstance(parent(target), ast.AugAssign) or target in (self._reader.provenance.sources(use) or [target])
+        return isinstance(parent(target), ast.AugAssign) or target in (self._reader.sources(use) or [target])
 
     def _everywhere(self, holder: ast.AST, wiring: Wiring) -> list[ast.expr]:
         """All reads of a variable or an attribute."""

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import libcst as cst
+
 from dagfix.analysis.exposure import Obstacle
 from dagfix.analysis.tree import ancestors, first_line, last_line, module_of, span, statement_of, text_of
 from dagfix.project.source import Source
@@ -163,12 +165,17 @@ class Draft:
             if not found or patch.start >= found[-1].end:
                 found.append(patch)
             elif patch.end > found[-1].end:
-                line = self._sources[path].text.count("\n", 0, patch.start) + 1
-                raise Blocked(Obstacle("two of the edits that it needs get in each other's way", path, line))
-        return [
-            (patch, patch.make(self._applied(path, patch.start, patch.end, [p for p in patches if p is not patch])))
-            for patch in found
-        ]
+                raise self._blocked("two of the edits that it needs get in each other's way", path, patch)
+        return [(patch, self._made(path, patch, [other for other in patches if other is not patch])) for patch in found]
+
+    def _made(self, path: Path, patch: _Patch, others: list[_Patch]) -> str:
+        try:
+            return patch.make(self._applied(path, patch.start, patch.end, others))
+        except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError) as error:
+            raise self._blocked("libcst cannot rebuild the code", path, patch) from error
+
+    def _blocked(self, reason: str, path: Path, patch: _Patch) -> Blocked:
+        return Blocked(Obstacle(reason, path, self._sources[path].text.count("\n", 0, patch.start) + 1))
 
 
 def _overlap(one: Edit, other: Edit) -> bool:
