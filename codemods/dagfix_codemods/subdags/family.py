@@ -22,6 +22,7 @@ from dagfix.analysis.tree import (
     statement_of,
     symbol_of,
 )
+from dagfix.analysis.values import assigned_value
 from dagfix.rewrite.codemod import Blocked
 from dagfix_codemods.subdags.operators import OPERATOR, is_airflows_own
 from dagfix_codemods.subdags.reading import Frame, Reader
@@ -213,7 +214,11 @@ def _of_factory(
 
 
 def _handed_back(reader: Reader, result: ast.expr | None) -> ast.expr | None:
-    """The `child` of `fill(child)`, if that returns what it is given."""
+    """The `child` of `fill(child)`, if that returns what it is given; the call behind a name that only holds it."""
+    symbol = symbol_of(result) if result else None
+    value = assigned_value(symbol) if symbol and len(symbol.uses) == 1 and symbol.scope.outer else None
+    if isinstance(value, ast.Call) and reader.sites.targets(value):
+        return value
     if isinstance(result, ast.Call):
         values = {value for value, _ in reader.values(result)}
         for given in (*result.args, *(named.value for named in result.keywords)):

@@ -45,9 +45,8 @@ class Group:
         items = [item for use in migration.uses if isinstance(item := parent(use), ast.withitem)]
         self._blocks = [parent(item) for item in items] + [child.statement] * isinstance(child.statement, ast.With)
         self._direct = {use: task for task in migration.all_tasks for use in self._given_directly(task)}
-        loose = [
-            use for use in migration.uses if call_given(use) and not self._is_in_block(use) and self._gives_tasks(use)
-        ]
+        giving = [use for use in migration.uses if call_given(use) or getattr(parent(use), "attr", "") == "task"]
+        loose = [use for use in giving if not self._is_in_block(use) and self._gives_tasks(use)]
         self._wraps = any(use not in self._direct for use in loose) or (bool(loose) and migration.version < (2, 3))
         self._check()
 

@@ -129,6 +129,9 @@ class Migration:
             values = [value for bound in given for value, _ in self.reader.values(*bound)]
             if not all(isinstance(value, ast.Constant) for value in values):
                 return self.child.dag in values
+        decorators = task.function.decorator_list if task.function else []
+        if any(is_inside(use, decorator) for use in self.uses for decorator in decorators):
+            return True
         if task.kind in (WRAPPER, FOREIGN) and any(is_inside(use, task.call) for use in self.uses):
             return True
         return self.child.dag in self.reader.dags.dags(task.call).found

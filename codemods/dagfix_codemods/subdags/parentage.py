@@ -11,7 +11,6 @@ from dagfix.analysis.tree import (
     has_unpacking,
     is_inside,
     module_of,
-    parent,
     scope_of,
     statement_of,
     symbol_of,
@@ -26,6 +25,8 @@ from dagfix_codemods.subdags import renaming
 from dagfix_codemods.subdags.family import Site
 from dagfix_codemods.subdags.migration import Migration
 from dagfix_codemods.subdags.strings import Piece, only, pieces, split_at_last_dot
+
+_OUT_OF_ORDER = "the child is made before its parent, and cannot move"
 
 
 class Parentage:
@@ -174,20 +175,23 @@ class Parentage:
         stored = {name.id for name in _names(moving) if isinstance(name.ctx, ast.Store)}
         touched = {name.id for name in _names(moving)}
         if any(name.id in (touched if isinstance(name.ctx, ast.Store) else stored) for name in passed):
-            raise Blocked.at(moving[0], "the child is made before its parent, and cannot move", "make the parent first")
+            raise Blocked.at(moving[0], _OUT_OF_ORDER, "make the parent first")
         self._draft.move(moving, destination, lambda text: reindent_block(text, indent_of(destination)))
 
     def _move_parent_up(self, name: ast.Name) -> None:
-        region, symbol = self._migration.region, symbol_of(name)
-        statement = parent(symbol.bindings[0]) if symbol and len(symbol.bindings) == 1 else None
-        if not isinstance(statement, ast.Assign) or statement not in region:
-            raise Blocked.at(name, "the child is made before its parent, and cannot move", "make the parent first")
-        earlier = region[: region.index(statement)]
-        if any(_is_rebound(read, earlier) for read in _names([statement.value])):
-            self._move_child_down(
-                region[region.index(statement) + 1 :][0] if statement is not region[-1] else statement_of(name)
-            )
-        else:
+        """With the assignments that it reads."""
+        region, needed = self._migration.region, [name]
+        moving: list[ast.stmt] = []
+        for statement in reversed(region):
+            if any(_is_rebound(read, [statement]) for read in needed):
+                moving.append(statement)
+                needed += _names([statement])
+        bound = {found.id for found in _names(moving) if isinstance(found.ctx, ast.Store)}
+        passed = [statement for statement in region[: region.index(moving[0])] if statement not in moving]
+        is_plain = all(isinstance(statement, ast.Assign) and statement is not region[0] for statement in moving)
+        if not is_plain or any(found.id in bound for found in _names(passed)):
+            raise Blocked.at(name, _OUT_OF_ORDER, "make the parent first")
+        for statement in moving:
             self._draft.move([statement], region[0], lambda text: text)
 
 
