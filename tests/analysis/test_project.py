@@ -33,6 +33,12 @@ def test_an_installed_package_wins_over_a_folder_or_file_of_its_name(tmp_path):
     assert project.loads(tmp_path / "dags/a.py") == {tmp_path / "dags/a.py"}
 
 
+def test_a_wrapper_named_like_its_library_is_not_taken_for_it(tmp_path):
+    uses = "from vendor import Client\n"
+    project = project_of(tmp_path, {"dags/a.py": DAG + uses, "dags/utils/vendor.py": uses})
+    assert project.loads(tmp_path / "dags/a.py") == {tmp_path / "dags/a.py"}
+
+
 def test_references_follow_aliases_stars_packages_and_relative_imports(tmp_path):
     files = {
         "dags/pkg/__init__.py": "from . import config\nfrom .config import X as Y\n",

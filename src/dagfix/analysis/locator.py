@@ -137,7 +137,12 @@ _ANYTHING = frozenset("*")
 
 
 def _defined_names(module: Module) -> frozenset[str]:
-    return frozenset(module.scope.symbols) | (_ANYTHING if module.star_imports else frozenset())
+    """Not what `utils/slack.py` takes from the library `slack`: that would make it look like that library."""
+    namesakes = [
+        found for found in module.nodes(ast.ImportFrom) if found.module == module.path.stem and not found.level
+    ]
+    borrowed = {alias.asname or alias.name for statement in namesakes for alias in statement.names}
+    return frozenset(module.scope.symbols.keys() - borrowed) | (_ANYTHING if module.star_imports else frozenset())
 
 
 def _names_taken(alias: ast.alias) -> frozenset[str]:

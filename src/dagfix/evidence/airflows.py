@@ -12,6 +12,7 @@ from pathlib import Path
 
 from dagfix.errors import DagfixError
 from dagfix.evidence.options import SILENT, Progress
+from dagfix.project.environments import default_environments
 
 _VERSION = re.compile(r"\d+(\.\d+){0,2}")
 # Reads metadata only: importing Airflow would create files in the user's AIRFLOW_HOME.
@@ -57,16 +58,11 @@ def find_airflow(
         raise DagfixError("--requirements needs --airflow VERSION: dagfix installs nothing into your own environment.")
     if choice is not None:
         return _require(_interpreter(choice), "--airflow")
-    active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
-    candidates = [
-        (Path(active, "bin", "python") if active else None, "the active environment"),
-        (Path(sys.executable), "the environment of dagfix"),
-        (root / ".venv" / "bin" / "python", "the project's .venv"),
-    ]
-    for candidate, origin in candidates:
+    for folder, origin in default_environments(root):
+        python = Path(sys.executable) if folder == Path(sys.prefix) else folder / "bin" / "python"
         try:
-            if candidate and candidate.exists():
-                return _require(candidate, origin)
+            if python.exists():
+                return _require(python, origin)
         except DagfixError:
             continue
     return None

@@ -1,6 +1,8 @@
 """Tells which Airflow a Python environment has from the names of its folders, without running anything."""
 
+import os
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,3 +23,13 @@ def airflow_in(environment: Path, origin: str) -> ChosenAirflow | None:
         if match := _METADATA.fullmatch(metadata.name):
             return ChosenAirflow((int(match[1]), int(match[2])), origin, (metadata.parent,))
     return None
+
+
+def default_environments(root: Path) -> list[tuple[Path, str]]:
+    """Where to look for an Airflow that nobody named, in order, each with how it is printed."""
+    active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
+    return [
+        *([(Path(active), "the active environment")] if active else []),
+        (Path(sys.prefix), "the environment of dagfix"),
+        (root / ".venv", "the project's .venv"),
+    ]

@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from dagfix.errors import DagfixError
 from dagfix.evidence.airflows import Airflow, find_airflow
 from dagfix.evidence.options import Progress
 from dagfix.project.config import load_settings
-from dagfix.project.environments import ChosenAirflow, airflow_in
+from dagfix.project.environments import ChosenAirflow, airflow_in, default_environments
 from dagfix.project.folders import find_root, named_paths
 from dagfix.project.loading import load_workspace
 from dagfix.project.settings import Settings
@@ -73,12 +72,7 @@ def _chosen_airflow(flag: str | None, root: Path) -> ChosenAirflow | None:
     choice = flag or _configured(load_settings(root), root)
     origin = "--airflow" if flag else "the settings' Airflow"
     if choice is None:
-        environments = [
-            (os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX"), "the active environment"),
-            (sys.prefix, "the environment of dagfix"),
-            (str(root / ".venv"), "the project's .venv"),
-        ]
-        return next(filter(None, (airflow_in(Path(folder), name) for folder, name in environments if folder)), None)
+        return next(filter(None, (airflow_in(folder, name) for folder, name in default_environments(root))), None)
     if version := _VERSION.fullmatch(choice):
         if version[1] not in ("2", "3"):
             raise DagfixError(f"Airflow {choice} is not supported; choose a version from 2.0 to 3.x, such as 2.11")
