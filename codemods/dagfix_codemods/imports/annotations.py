@@ -37,8 +37,9 @@ def defer_annotation(project: Project, annotation: ast.expr) -> Iterator[Edit]:
     if function is None and isinstance(holder, Function):
         return  # a local variable's annotation is never evaluated
     is_only_called = function and (class_around(function) or callers(project.names, function) is not None)
-    if not is_only_called and _READS_ANNOTATIONS.search(module_of(annotation).text):
-        raise Blocked.at(annotation, "the file reads its annotations at run time")
+    readers = [] if is_only_called else [annotation, *(_own_takers(project, function) if function else ())]
+    if any(_READS_ANNOTATIONS.search(module_of(reader).text) for reader in readers):
+        raise Blocked.at(annotation, "its annotations may be read at run time")
     if function:
         _check_decorators(project, function)
         yield from _keep_multiple_outputs(project, function, annotation)
@@ -50,6 +51,16 @@ def defer_annotation(project: Project, annotation: ast.expr) -> Iterator[Edit]:
             raise Blocked.at(annotation, "a base class may read the annotation")
     if _is_evaluated(annotation):
         yield _quoted(annotation)
+
+
+def _takers(project: Project, function: Function) -> list[ast.expr]:
+    """What is called with the function as an argument."""
+    symbol = symbol_of(function)
+    return [call.func for use in (project.names.references(symbol) if symbol else ()) if (call := call_given(use))]
+
+
+def _own_takers(project: Project, function: Function) -> list[Function]:
+    return [own for taker in _takers(project, function) if (own := defined_function(project.names, taker))]
 
 
 def _is_evaluated(annotation: ast.expr) -> bool:
@@ -103,9 +114,7 @@ def _keep_multiple_outputs(project: Project, function: Function, annotation: ast
 
 def _check_not_made_a_task(project: Project, function: Function) -> None:
     """`task(function)`, here or in one of the project's decorators, resolves the return annotation too."""
-    symbol = symbol_of(function)
-    calls = filter(None, map(call_given, project.names.references(symbol) if symbol else ()))
-    for taker in (*(call.func for call in calls), *function.decorator_list):
+    for taker in (*_takers(project, function), *function.decorator_list):
         own = defined_function(project.names, taker.func if isinstance(taker, ast.Call) else taker)
         callees = (node for node in ast.walk(own or follow(project.names, taker)) if isinstance(node, ast.expr))
         if any(is_task_decorator(project.names, callee) for callee in callees):

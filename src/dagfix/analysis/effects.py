@@ -179,6 +179,8 @@ class Effects:
         name = airflow_name(self._names, call.func)
         if _opens_for_writing(call) or name in ("Variable.set", "Variable.delete") or _changes_process(dotted):
             survey.effect = survey.effect or call
+        elif dotted == "setattr" and call.args and _is_dropped(call):
+            survey.effect = survey.effect or (None if self._is_own(call.args[0]) else call)
         elif _is_dropped(call) and not _only_reports(dotted):
             survey.doubt_about(call)
             kind = known_calls.work_of(dotted) or known_calls.RISKY_WORK.get(dotted)

@@ -56,8 +56,14 @@ def _guarded_imports(module: Module) -> list[tuple[ast.Import | ast.ImportFrom, 
         (statement, block)
         for statement in module.import_statements
         for block in blocks_around(statement)
-        if is_guard(block) and statement in getattr(block, "body", ())
+        if is_guard(block) and statement in getattr(block, "body", ()) and not _guards_the_work_too(block)
     ]
+
+
+def _guards_the_work_too(guard: ast.AST) -> bool:
+    """A function's `try` that imports and then calls still catches an error that comes at the call."""
+    nodes = (node for statement in getattr(guard, "body", ()) for node in ast.walk(statement))
+    return function_around(guard) is not None and any(isinstance(node, ast.Call) for node in nodes)
 
 
 def _caught(project: Project, guard: ast.AST) -> frozenset[str]:

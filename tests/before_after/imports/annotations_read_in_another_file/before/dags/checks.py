@@ -1,0 +1,5 @@
+import typing
+
+
+def checked(function):
+    return typing.get_type_hints(function)

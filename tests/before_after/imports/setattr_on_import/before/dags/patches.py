@@ -1,0 +1,7 @@
+import pandas as pd
+
+setattr(pd.DataFrame, "version", 2)
+
+
+def load():
+    return pd.DataFrame()

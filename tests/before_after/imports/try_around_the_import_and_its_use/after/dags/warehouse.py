@@ -1,0 +1,7 @@
+NAME = "sales"
+
+
+def load():
+    import pandas as pd
+
+    return pd.DataFrame()

@@ -1,0 +1,7 @@
+import pandas as pd
+
+NAME = "sales"
+
+
+def load():
+    return pd.DataFrame()
