@@ -98,7 +98,8 @@ class Graph:
     def _subdag(self, name, common, depth):
         lines = self._dag('f"{parent_id}.{name}"', depth + 1)
         self.functions.append("\n    ".join([f"def build_{name}(parent_id, name):", *lines, "return dag\n"]))
-        if self.random.random() < 0.2:
+        # On a nested operator, Airflow 2.11 itself often fails with DagNotFound.
+        if self.random.random() < 0.2 and depth == 0:
             option = self.random.choice(["ALL_LEAVES", "ANY_LEAF"])
             common += f", propagate_skipped_state=SkippedStatePropagationOptions.{option}"
         return f'SubDagOperator({common}, subdag=build_{name}(dag.dag_id, "{name}"), poke_interval=0.2)'

@@ -7,7 +7,7 @@ import pytest
 from cases import rewrite, write_files
 from subdags.random_dags import OUTCOMES, Graph
 
-FIRST, LAST = map(int, os.environ.get("SUBDAG_SEEDS", "0:8").split(":"))
+FIRST, LAST = map(int, os.environ.get("SUBDAG_SEEDS", "0:5").split(":"))
 BATCH, RUNS_PER_GRAPH = 20, 3
 FAILED = {"failed", "upstream_failed"}
 

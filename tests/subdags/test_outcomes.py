@@ -134,6 +134,15 @@ def test_what_would_not_load_is_left(tmp_path, parts, reason):
     assert "TaskGroup" not in text
 
 
+def test_a_nested_skip_is_hidden_from_an_operator_that_passes_skips_on(tmp_path):
+    inner = 'def inner():\n    with DAG("shop.sub.in") as made:\n        BashOperator(task_id="a")\n    return made'
+    parts = {"top": inner, "task": 'SubDagOperator(task_id="in", subdag=inner())', "outside": NEXT}
+    assert "work = inner()" in migrate(tmp_path, **parts)[1]
+    text = migrate(tmp_path, **parts, operator=", propagate_skipped_state=Options.ALL_LEAVES")[1]
+    assert "work = as_one_task(inner())" in text
+    assert "sub = join_leaves(" in text
+
+
 def test_a_change_counts_its_operators_and_lists_their_tasks(tmp_path):
     change = migrate(tmp_path, outside=TWICE, inside='EmptyOperator(task_id=f"part_{input()}")')[0].change
     assert change.slots_freed == 2

@@ -4,13 +4,14 @@ import ast
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from dagfix.analysis.tree import module_of
+from dagfix.analysis.tree import keyword, module_of
 from dagfix.rewrite.codemod import Blocked
 from dagfix_codemods.subdags.family import Site
 from dagfix_codemods.subdags.helper import GATE, JOIN
 from dagfix_codemods.subdags.inheritance import of_child, of_operator
 from dagfix_codemods.subdags.migration import Migration
 from dagfix_codemods.subdags.operator_settings import Settings
+from dagfix_codemods.subdags.operators import operator_calls
 from dagfix_codemods.subdags.strings import ANY
 from dagfix_codemods.subdags.tasks import DEFAULT_RULE, Task, trigger_rules
 from dagfix_codemods.subdags.wiring import Wirings
@@ -87,6 +88,7 @@ def wrappers(migration: Migration, site: Site, settings: Settings, around: Surro
     may_skip = bool(rules) or not tasks or not all(task.is_empty for task in tasks)
     has_join = site in migration.needs_join or bool(settings.depends_on_past)
     has_join |= around.has_after and not propagation and (may_skip or around.next_rules != {DEFAULT_RULE})
+    has_join |= may_skip and _parent_passes_skips_on(site)
     waits = around.has_after and not propagation and not around.later_rules <= _STOP_AT_FAILURE
     has_join |= waits and (may_skip or len(tasks) > 1)
     rule = settings.trigger_rule if around.has_before else ""
@@ -117,6 +119,14 @@ def wrappers(migration: Migration, site: Site, settings: Settings, around: Surro
         if site.reader.mappings.keywords(dag).values.keys() & {"fail_stop", "fail_fast"}:
             raise Blocked.at(dag, "the parent stops at the first failure, and so allows no other trigger rule")
     return found
+
+
+def _parent_passes_skips_on(site: Site) -> bool:
+    """The parent is itself a SubDAG, whose operator would see a skipped leaf of this one."""
+    reader = site.reader
+    calls = [call for call in operator_calls(reader.project) if keyword(call, "propagate_skipped_state")]
+    children = filter(None, (keyword(call, "subdag") for call in calls))
+    return any(dag in site.parents for child in children for dag, _ in reader.values(child))
 
 
 def _keywords(**given: str) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ START = datetime(2024, 1, 1)
 
 def bake(name):
     with TaskGroup(name) as child:
-        ordered = ShortCircuitOperator(task_id="ordered", python_callable=bool)
+        ordered = ShortCircuitOperator(task_id="ordered", python_callable=lambda: False)
         bread = BashOperator(task_id="bread", bash_command="echo bread")
         cake = BashOperator(task_id="cake", bash_command="echo cake")
         ordered >> cake

@@ -10,7 +10,7 @@ START = datetime(2024, 1, 1)
 
 def bake(parent, name):
     with DAG(f"{parent}.{name}", start_date=START, schedule=None) as child:
-        ordered = ShortCircuitOperator(task_id="ordered", python_callable=bool)
+        ordered = ShortCircuitOperator(task_id="ordered", python_callable=lambda: False)
         bread = BashOperator(task_id="bread", bash_command="echo bread")
         cake = BashOperator(task_id="cake", bash_command="echo cake")
         ordered >> cake
