@@ -8,7 +8,7 @@ import libcst as cst
 from dagfix.analysis.tree import module_of, span, text_of
 from dagfix.rewrite.change import Edit
 from dagfix.rewrite.codemod import Blocked
-from dagfix.rewrite.lines import indent_step, line_limit
+from dagfix.rewrite.lines import comments_in, indent_step, line_limit
 
 _PRINTER = cst.Module(body=())
 
@@ -69,7 +69,19 @@ def add_keywords(node: ast.expr, keywords: Sequence[tuple[str, str]]) -> Edit:
         outer = line[: len(line) - len(line.lstrip())]
         indent = outer + module.fact(indent_step)
         call = _one_per_line(call, indent, outer)
-    return smallest_edit(node, call.with_changes(args=_appended(call.args, added, indent)))
+    arguments = _appended(call.args, added, indent)
+    if call.args and call.args[-1].star == "**" and not comments_in(text_of(node)):
+        arguments = _with_unpacking_last(arguments, len(call.args) - 1)
+    return smallest_edit(node, call.with_changes(args=arguments))
+
+
+def _with_unpacking_last(arguments: list[cst.Arg], position: int) -> list[cst.Arg]:
+    """The commas and line breaks stay where they are."""
+    reordered = [*arguments[:position], *arguments[position + 1 :], arguments[position]]
+    return [
+        new.with_changes(comma=old.comma, whitespace_after_arg=old.whitespace_after_arg)
+        for new, old in zip(reordered, arguments, strict=True)
+    ]
 
 
 def _argument_indent(call: cst.Call) -> str | None:

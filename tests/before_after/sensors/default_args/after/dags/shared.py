@@ -12,7 +12,7 @@ def wait_with(name, **options):
     return BashSensor(
         task_id=name,
         bash_command="true",
-        **options,
         mode="reschedule",
         timeout=24 * 60 * 60,
+        **options,
     )
