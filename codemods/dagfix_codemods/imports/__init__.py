@@ -7,7 +7,8 @@ moves into the functions and methods that use it. So does the import of one of y
 Annotations are quoted, and keep their import under `if TYPE_CHECKING:`. An unused heavy import is removed.
 
 Heavy libraries are a fixed list (pandas, numpy, boto3, google.cloud and about 130 more, and `requests` on Airflow 3),
-which `heavy-modules` in the settings extends. What Airflow loads by itself, such as SQLAlchemy, never moves.
+which `heavy-modules` in the settings extends. With an Airflow environment at hand, so is any library installed there
+that imports one of these. What Airflow loads by itself, such as SQLAlchemy, never moves.
 
 ## Why
 

@@ -66,7 +66,11 @@ def library_of(project: Project, alias: ast.alias) -> str | None:
 
 
 def _extra_heavy(project: Project) -> frozenset[str]:
-    return frozenset([*project.settings.heavy_modules, *(["requests"] if project.at_least((3, 0)) else [])])
+    modules = project.loaded_modules if project.workspace.site_packages else []
+    aliases = (alias for module in modules for alias in module.fact(top_level_aliases))
+    names = {imported_name(alias) for alias in aliases if not project.names.located(alias)}
+    installed = filter(None, map(project.libraries.heavy_part, names))
+    return frozenset([*project.settings.heavy_modules, *installed, *(["requests"] if project.at_least((3, 0)) else [])])
 
 
 def _pre_imported(project: Project) -> frozenset[str]:

@@ -13,7 +13,7 @@ HEAVY_PACKAGES = words("""
     matplotlib seaborn plotly bokeh altair folium PIL cv2 skimage
     geopandas shapely fiona rasterio pyproj osgeo arcgis geoalchemy2 cartopy pystac astropy netCDF4 h5py zarr
     xarray dask ray polars pyarrow fastparquet duckdb pyspark deltalake pyiceberg pandas_gbq pandera intake
-    boto3 botocore aiobotocore awswrangler s3fs sagemaker smart_open minio
+    boto3 botocore aiobotocore awswrangler s3fs s3path sagemaker smart_open minio
     gcsfs google.cloud google.ads google.analytics google.api_core google.auth google.oauth2 google.generativeai
     googleapiclient apiclient oauth2client vertexai apache_beam gspread pygsheets firebase_admin
     azure msal office365 snowflake databricks kubernetes docker
@@ -23,7 +23,7 @@ HEAVY_PACKAGES = words("""
     great_expectations papermill nbconvert IPython faker stripe twilio github simple_salesforce facebook_business
 """)
 
-_LOADED_BY_AIRFLOW = words("airflow sqlalchemy jinja2 pendulum pydantic dateutil yaml")
+LOADED_BY_AIRFLOW = words("airflow sqlalchemy jinja2 pendulum pydantic dateutil yaml")
 
 # These bring a heavy package with them.
 _HEAVY_PROVIDERS = words("""
@@ -46,17 +46,17 @@ _WITHOUT_EFFECT = words("""
 _SWITCHES = words("experimental enable_iterative_imputer enable_halving_search_cv enable_hist_gradient_boosting")
 
 
-def _prefixes(dotted: str) -> list[str]:
+def prefixes(dotted: str) -> list[str]:
     parts = dotted.split(".")
     return [".".join(parts[: length + 1]) for length in range(len(parts))]
 
 
 def heavy_library(dotted: str, extra: Collection[str] = ()) -> str | None:
     """The library that an import of `dotted` loads, if it is a heavy one."""
-    prefixes = _prefixes(dotted)
-    for position, prefix in enumerate(prefixes if prefixes[0] not in _LOADED_BY_AIRFLOW else ()):
+    names = prefixes(dotted)
+    for position, prefix in enumerate(names if names[0] not in LOADED_BY_AIRFLOW else ()):
         if prefix in HEAVY_PACKAGES or prefix in extra:
-            return next((name for name in prefixes[position:] if name not in _NAMESPACES), dotted)
+            return next((name for name in names[position:] if name not in _NAMESPACES), dotted)
     return None
 
 
@@ -71,5 +71,5 @@ def is_heavy_provider(dotted: str) -> bool:
 
 
 def imports_without_effect(dotted: str) -> bool:
-    is_listed = is_provider(dotted) or not _WITHOUT_EFFECT.isdisjoint(_prefixes(dotted))
+    is_listed = is_provider(dotted) or not _WITHOUT_EFFECT.isdisjoint(prefixes(dotted))
     return is_listed and _SWITCHES.isdisjoint(dotted.split("."))

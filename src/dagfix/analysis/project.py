@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from dagfix.analysis.classes import Classes
 from dagfix.analysis.exposure import Exposure
 from dagfix.analysis.import_graph import ImportGraph
+from dagfix.analysis.libraries import Libraries
 from dagfix.analysis.locator import Locator
 from dagfix.analysis.module import Module, parse_module
 from dagfix.analysis.names import Names
@@ -31,6 +32,7 @@ class Project:
         self.settings = workspace.settings
         self.target = workspace.target
         self.catalog = Catalog(workspace.target, workspace.site_packages)
+        self.libraries = Libraries(workspace.site_packages)
         self.sources: Mapping[Path, Source] = workspace.sources
         parsed = [parse_module(source) for path, source in sorted(self.sources.items()) if path.suffix == ".py"]
         self.modules: Mapping[Path, Module] = {found.path: found for found in parsed if isinstance(found, Module)}

@@ -21,7 +21,7 @@ class InstalledSource:
         """A cheap test that saves parsing the likes of pandas."""
         if _AIRFLOW_WORDS.search(dotted):
             return True
-        paths = (self._path(name) for name in (dotted.rpartition(".")[0], dotted.partition(".")[0]))
+        paths = (module_file(self._roots, name) for name in (dotted.rpartition(".")[0], dotted.partition(".")[0]))
         return any(b"airflow" in _read(path) for path in paths if path)
 
     def entry(self, dotted: str) -> Entry | None:
@@ -36,17 +36,18 @@ class InstalledSource:
 
     def module(self, name: str) -> Module | None:
         if name not in self._modules:
-            path = self._path(name)
+            path = module_file(self._roots, name)
             self._modules[name] = _parse(name, path) if path else None
         return self._modules[name]
 
-    def _path(self, name: str) -> Path | None:
-        parts = name.split(".")
-        if not all(part.isidentifier() for part in parts):
-            return None
-        stems = [root.joinpath(*parts) for root in self._roots]
-        candidates = (path for stem in stems for path in (stem / "__init__.py", stem.with_suffix(".py")))
-        return next((path for path in candidates if path.is_file()), None)
+
+def module_file(roots: Sequence[Path], name: str) -> Path | None:
+    parts = name.split(".")
+    if not all(part.isidentifier() for part in parts):
+        return None
+    stems = [root.joinpath(*parts) for root in roots]
+    candidates = (path for stem in stems for path in (stem / "__init__.py", stem.with_suffix(".py")))
+    return next((path for path in candidates if path.is_file()), None)
 
 
 def _read(path: Path) -> bytes:
