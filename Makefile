@@ -8,8 +8,7 @@ INSTALLED := .venv/installed
 # Rewrites a scratch copy of examples/shop, proves it on Airflow 2.11 and times it.
 demo: $(INSTALLED)
 	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && cp -R examples/shop "$$scratch" && cd "$$scratch/shop" && \
-	"$(BIN)/dagfix" apply dags/ --dry-run 2>/dev/null && \
-	"$(BIN)/dagfix" apply dags/ --airflow 2.11
+	"$(BIN)/dagfix" apply dags/ --airflow 2.11 --diff
 
 test: $(INSTALLED)
 	"$(BIN)/pytest" -q -n auto --dist loadfile
