@@ -61,6 +61,14 @@ def python(body):
         ({"parent": ", render_template_as_native_obj=True"}, "now applies"),
         ({"child": ", dagrun_timeout=5"}, "`dagrun_timeout` is lost"),
         ({"operator": ", outlets=['sales']"}, "`outlets` is lost"),
+        (
+            {
+                "task": 'ShortCircuitOperator(task_id="work", python_callable=bool)',
+                "operator": ", propagate_skipped_state=Options.ALL_LEAVES",
+                "outside": NEXT,
+            },
+            "counts as a skipped one",
+        ),
         ({"inside": "work.as_teardown()"}, "teardown"),
         ({"outside": 'sub >> EmptyOperator(task_id="next", trigger_rule="one_done")'}, "one_done"),
         ({"outside": 'BashOperator(task_id="cli", bash_command="x", env={"DAG": "shop.sub"})'}, "spells the child's"),

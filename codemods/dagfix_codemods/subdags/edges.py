@@ -148,6 +148,10 @@ def _inner_rules(migration: Migration, site: Site) -> set[str]:
 def _propagation(migration: Migration, site: Site, settings: Settings, around: Surroundings, may_be_empty: bool) -> str:
     if not settings.propagation or not around.has_after:
         return ""
+    tasks, wirings = migration.tasks(site), migration.project.fact(Wirings)
+    for task in tasks:
+        if task.is_short_circuit and not wirings.of((task.call, task.frame)).downstream:
+            migration.lose("a short circuit that is a leaf now counts as a skipped one when it stops", task.call)
     is_all = settings.propagation == "ALL_LEAVES"
     is_plain = around.next_rules == {DEFAULT_RULE} and not may_be_empty
     if is_plain and (around.later_rules <= _STOP_AT_FAILURE if is_all else around.later_rules == {DEFAULT_RULE}):
