@@ -98,13 +98,13 @@ def test_default_args_of_an_unknown_dag_cannot_be_read(tmp_path):
 )
 def test_interval(tmp_path, arguments, expected):
     dags, task = task_in(tmp_path, f"with DAG('a', {arguments}):\n    Task()")
-    assert dags.interval(dags.dags(task).found[0]) == expected
+    assert dags.intervals(dags.dags(task)) == [expected]
 
 
 def test_a_subdag_runs_as_seldom_as_its_parent(tmp_path):
     code = "child = DAG('a.b')\nTask(dag=child)\nSubDagOperator(subdag=child, dag=DAG('a', schedule='@weekly'))"
     dags, task = task_in(tmp_path, code)
-    assert dags.interval(dags.dags(task).found[0]) == WEEK
+    assert dags.intervals(dags.dags(task)) == [WEEK]
 
 
 @pytest.mark.parametrize(

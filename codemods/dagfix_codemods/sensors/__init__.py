@@ -23,14 +23,14 @@ A sensor keeps its mode if:
 
 - it is deferrable, and so holds no slot;
 - it pokes more often than once a minute, since each reschedule is a trip through the scheduler;
-- its poke or callable remembers something on `self`, in a global, in an argument or in its own XCom;
-- an argument comes from the clock or from chance while the file is parsed, and so would differ at each poke;
+- its poke or callable remembers something on `self`, in a global, a cache, an argument or its own XCom;
+- an argument or attribute comes from the clock or from chance while the file is parsed, and so differs at each poke;
 - it has its own `execute()`, a `pre_execute` or an `on_execute_callback`, which would run at each poke;
 - its class is `@poke_mode_only`, or does not pass `mode` on;
 - `execution_timeout` ends the wait and a timeout cannot do the same.
 
 It gets no timeout where a long wait is meant: with `soft_fail`, in a DAG that runs weekly or less often, and when it
-waits for the clock for a time that is long or unknown.
+waits for a later run of another DAG, or for the clock for a time that is long or unknown.
 
 It gets neither if a `**` argument or the `default_args` in force cannot be read, or if they differ between the DAGs
 that share a helper. `SubDagOperator` is left to `subdags`.

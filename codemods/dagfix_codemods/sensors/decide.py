@@ -4,13 +4,14 @@ import ast
 import math
 from dataclasses import dataclass
 
-from dagfix.analysis.dags import Dags
+from dagfix.analysis.airflow_api import builds_dag
+from dagfix.analysis.dags import Dags, Owners
 from dagfix.analysis.durations import HOUR, MINUTE, WEEK, seconds
 from dagfix.analysis.exposure import Obstacle
 from dagfix.analysis.mappings import Mappings
 from dagfix.analysis.project import Project
 from dagfix.analysis.provenance import NONE
-from dagfix.analysis.tree import argument
+from dagfix.analysis.tree import argument, function_around, module_of
 from dagfix.catalog import ClassProfile
 from dagfix.rewrite.codemod import Blocked
 from dagfix_codemods.sensors.lengths import in_words
@@ -128,19 +129,30 @@ def _new_timeout(project: Project, sensor: Sensor, profile: ClassProfile, settin
         limits = settings.numbers("execution_timeout", 0)
         if not settings.is_always("mode", "reschedule") or not limits or max(limits) > limit:
             return None
-    intervals = [project.fact(Dags).interval(dag) for dag in sensor.dags.found]
+    dags = _dags_joined(project, sensor)
+    intervals = project.fact(Dags).intervals(dags)
     limit = max([limit, *filter(None, intervals)])
     if any(interval and interval >= WEEK for interval in intervals):
         return None
     if profile.waits_for_clock and _clock_wait(project, sensor, profile, settings) >= limit:
         return None
+    if min(settings.numbers("execution_delta", 0) or {0}) < 0:
+        return None  # it waits for a later run
     if max(settings.numbers("poke_interval", MINUTE) or {0}) * 2 > limit:
         return None
     settings.require_missing("timeout")
-    if None in intervals or sensor.dags.unknown or sensor.dags.may_be_none:
-        where = sensor.dags.found[intervals.index(None)] if None in intervals else sensor.dags.unknown or sensor.node
+    if None in intervals or dags.unknown or dags.may_be_none:
+        where = dags.found[intervals.index(None)] if None in intervals else dags.unknown or sensor.node
         raise Blocked.at(where, "the schedule of its DAG cannot be read", "set a timeout of at least one interval")
     return math.ceil(limit)
+
+
+def _dags_joined(project: Project, sensor: Sensor) -> Owners:
+    """A sensor that is built outside any DAG joins one of its file, by `add_task` or `>>`."""
+    if sensor.dags != Owners(may_be_none=True) or function_around(sensor.node):
+        return sensor.dags
+    found = tuple(call for call in module_of(sensor.node).nodes(ast.Call) if builds_dag(project.names, call.func))
+    return Owners(found, may_be_none=not found)
 
 
 def _clock_wait(project: Project, sensor: Sensor, profile: ClassProfile, settings: Settings) -> float:

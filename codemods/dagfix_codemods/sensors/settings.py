@@ -1,10 +1,12 @@
 """What a sensor's arguments may be, from its call, the `default_args` in force and its class."""
 
 import ast
+from collections.abc import Iterable
 from typing import Any
 
+from dagfix.analysis.callsites import self_class
 from dagfix.analysis.durations import seconds
-from dagfix.analysis.mappings import Mappings
+from dagfix.analysis.mappings import Mappings, either, merged
 from dagfix.analysis.project import Project
 from dagfix.analysis.values import UNKNOWN
 from dagfix.catalog import ClassProfile
@@ -73,13 +75,27 @@ class Settings:
 
     def _options(self, key: str) -> list[Any]:
         """Constants as their values, other expressions as nodes, and None where it is not set."""
-        mappings = self._project.fact(Mappings)
-        values = [value for written in self._entries.values.get(key, ()) for value in mappings.values(written)]
-        options: list[Any] = [value.value if isinstance(value, ast.Constant) else value for value in values]
+        options = self._followed(self._entries.values.get(key, ()))
         is_given = key in self._entries.certain
         if key not in self._profile.presets:
             return options if is_given else [*options, None]
         if is_given and (self._profile.forwards(key) or key == "deferrable"):
             return options
         preset = self._profile.presets[key]
-        return [*options, UNKNOWN if preset is None else ast.literal_eval(preset)]
+        return [*options, *(self._worked_out(key) if preset is None else [ast.literal_eval(preset)])]
+
+    def _worked_out(self, key: str) -> list[Any]:
+        """What a class of the project gives its base, where that is no literal."""
+        definition, mappings = self._sensor.definition, self._project.fact(Mappings)
+        if not isinstance(definition, ast.ClassDef):
+            return [UNKNOWN]
+        sites = mappings.provenance.sites
+        stores = (node for node in sites.attributes(key) if isinstance(node.ctx, ast.Store))
+        passed = merged(either(map(mappings.keywords, calls)) for calls in sites.base_calls(definition))
+        if key not in passed.certain or any(self_class(node.value) in sites.lineage(definition) for node in stores):
+            return [UNKNOWN]
+        return self._followed(passed.values[key])
+
+    def _followed(self, written: Iterable[ast.expr]) -> list[Any]:
+        values = (value for node in written for value in self._project.fact(Mappings).values(node))
+        return [value.value if isinstance(value, ast.Constant) else value for value in values]

@@ -1,151 +1,169 @@
 """What the project's own code keeps from one poke to the next. Each reschedule parses the file in a new process."""
 
 import ast
-import sys
 from collections.abc import Iterator
 
-from dagfix.analysis.calls import defaults, parameters
+from dagfix.analysis.calls import call_given, defaults, parameters
+from dagfix.analysis.callsites import self_class
 from dagfix.analysis.known_calls import MUTATORS
 from dagfix.analysis.mappings import Mappings
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import call_of, class_around, is_inside, last_name, parent, scope_of, symbol_of
-from dagfix.catalog.facts import UNKNOWN, Method
+from dagfix.analysis.tree import (
+    argument,
+    call_of,
+    class_around,
+    is_inside,
+    keyword,
+    last_name,
+    parent,
+    scope_of,
+    symbol_of,
+)
+from dagfix.analysis.values import UNKNOWN_TEXT, may_equal, skeleton
 from dagfix.catalog.reader.flow import ValueFlow
 from dagfix.catalog.reader.methods import read_method
 from dagfix.rewrite.codemod import Blocked
+from dagfix_codemods.sensors.pokes import Code, Poke, ingredients, poke_of, run_by
 from dagfix_codemods.sensors.sites import Sensor
-
-Code = Function | ast.Lambda
 
 KEEPS_STATE = "it keeps state between pokes, which each reschedule loses"
 KEEPS_XCOM = "it keeps state in its own XCom, which each reschedule clears"
 _CURE = "keep that in a Variable or outside Airflow"
-_NOT_FOR_POKES = frozenset({"dag", "task_group", "default_args", "start_date", "end_date", "doc", "doc_md", "sla"})
+_MUTATORS = MUTATORS | {"appendleft", "popleft", "rotate"}
+_CACHES = frozenset({"cache", "lru_cache", "cached_property"})
 _CHANGING_CALLS = frozenset({"now", "utcnow", "today", "yesterday", "tomorrow", "days_ago", "uuid1", "uuid4"})
 _CHANGING_PREFIXES = ("random.", "time.time", "time.monotonic", "time.perf_counter", "tempfile.mk")
 
 
 def refuse_if_stateful(project: Project, sensor: Sensor) -> None:
-    arguments = {
-        key: values
-        for key, values in sensor.given.values.items()
-        if key not in _NOT_FOR_POKES and not key.endswith("_callback")
-    }
-    entries = [
-        code for key, values in arguments.items() for value in values for code in _callables(project, key, value)
-    ]
-    if isinstance(sensor.definition, Function):
-        entries.append(sensor.definition)
-    sites = project.fact(Mappings).provenance.sites
-    lineage = sites.lineage(sensor.definition) if isinstance(sensor.definition, ast.ClassDef) else []
-    methods = [member for owner in lineage for member in owner.body if isinstance(member, Function)]
-    reached = _reached(project, [*entries, *(method for method in methods if method.name == "poke")])
-    read = [name for code in reached for name in ast.walk(code) if _is_from_outside(name, code)]
-    # The catalog has read the class's own methods, but not the functions that they call.
-    _refuse_writes([code for code in reached if code not in methods])
-    _refuse_changes(project, reached, [*_lasting_parameters(reached, entries), *filter(_is_variable, read)])
-    _refuse_own_xcom(reached)
-    if changing := _changing_call(project, [*(value for values in arguments.values() for value in values), *read]):
-        cure = "use a template, such as {{ data_interval_end }}"
-        raise Blocked.at(changing, "it uses a time or a random value that each reschedule would work out anew", cure)
+    poke = poke_of(project, sensor)
+    read = [name for code in poke.reached for name in run_by(code) if _is_from_outside(name, code)]
+    fields = [node for code in poke.reached for node in run_by(code) if _is_field(node)]
+    lasting = [*_lasting_parameters(poke), *filter(_is_variable, read), *filter(call_given, fields)]
+    for found in (_writers(project, poke), _changes(project, poke, lasting), _first_readings(project, poke)):
+        if state := next(found, None):
+            raise Blocked.at(state, KEEPS_STATE, _CURE)
+    if push := next(_pushes_pulled(project, sensor, poke), None):
+        raise Blocked.at(push, KEEPS_XCOM, _CURE)
+    for call in ingredients(project, [*poke.arguments, *read, *fields]):
+        if _is_changing(project, call) and not poke.runs(call):
+            cure = "use a template, such as {{ data_interval_end }}"
+            raise Blocked.at(call, "it uses a time or a random value that each reschedule would work out anew", cure)
 
 
-def _callables(project: Project, key: str, written: ast.expr) -> Iterator[Code]:
-    """The project's code that an argument may run."""
-    mappings = project.fact(Mappings)
-    sites = mappings.provenance.sites
-    for value in mappings.values(written):
-        dotted = project.names.qualified(value) or ""
-        if isinstance(value, Code):
-            yield value
-        elif isinstance(value, ast.Call) and project.names.qualified(value.func) == "functools.partial" and value.args:
-            yield from _callables(project, key, value.args[0])
-        elif isinstance(value, ast.expr) and (methods := sites.methods(value, "__call__")):
-            yield from methods
-        elif key == "python_callable" and dotted.partition(".")[0] not in sys.stdlib_module_names:
-            raise Blocked.at(value, "its callable cannot be read", "set the mode if it keeps no state between pokes")
-
-
-def _reached(project: Project, entries: list[Code]) -> list[Code]:
-    mappings = project.fact(Mappings)
-    found = list(dict.fromkeys(entries))
-    for code in found:
-        body = code.body if isinstance(code.body, list) else [code.body]
-        for call in (node for part in body for node in ast.walk(part) if isinstance(node, ast.Call)):
-            called = mappings.provenance.sites.targets(call) or mappings.values(call.func)
-            found += [target for target in dict.fromkeys(called) if isinstance(target, Code) and target not in found]
-    return found
-
-
-def _refuse_writes(reached: list[Code]) -> None:
+def _writers(project: Project, poke: Poke) -> Iterator[ast.AST]:
     """To globals, to a closure, or to an object that was there before the poke."""
-    made_anew = {_class_of(code) for code in reached if getattr(code, "name", "") == "__init__"}
-    for code in reached:
-        method = _read(code)
-        is_inner = any(code is not outer and is_inside(code, outer) for outer in reached)
-        if (method.shared_writes and not is_inner) or (method.writes and _class_of(code) not in {None, *made_anew}):
-            raise Blocked.at(code, KEEPS_STATE, _CURE)
-
-
-def _lasting_parameters(reached: list[Code], entries: list[Code]) -> Iterator[ast.arg]:
-    """Every poke gets the same op_args, op_kwargs and defaults."""
-    for code in reached:
+    # The catalog has read the methods that `poke` calls, but neither functions nor a method used as a callable.
+    has_poke = any(method.name == "poke" for method in poke.methods)
+    callables = [code for code in poke.entries if getattr(code, "name", "") != "poke"]
+    unread = [code for code in poke.reached if not has_poke or code in callables or code not in poke.methods]
+    calls = project.fact(Mappings).provenance.sites.calls
+    made_anew = {
+        class_around(code)
+        for code in unread
+        if isinstance(code, Function) and code.name == "__init__"
+        if not any(project.phases.parsing(call) and not poke.runs(call) for call in calls(code) or ())
+    }
+    for code in unread:
         function = _as_function(code)
+        method = read_method(function, ValueFlow(function).run())
+        # What an inner function shares lasts for one poke, unless a decorator made it.
+        outers = [outer for outer in unread if outer is not code and is_inside(code, outer)]
+        is_passing = outers and not any(isinstance(parent(use), ast.Return) for use in _uses(code))
+        if (method.shared_writes and not is_passing) or (method.writes and _class_of(code) not in {None, *made_anew}):
+            yield code
+
+
+def _uses(code: Code) -> list[ast.Name]:
+    return symbol.uses if (symbol := symbol_of(code)) else []
+
+
+def _lasting_parameters(poke: Poke) -> Iterator[ast.arg]:
+    """Every poke gets the same context, op_args, op_kwargs and defaults."""
+    for code in poke.reached:
+        function, is_entry = _as_function(code), code in poke.entries
         mutable = {name for name, value in defaults(function).items() if not isinstance(value, ast.Constant)}
-        yield from (named for named in parameters(function) if code in entries or named.arg in mutable)
-        yield from filter(None, [code.args.kwarg] if code in entries else [])
+        yield from (
+            named for named in parameters(function) if (is_entry or named.arg in mutable) and not self_class(named)
+        )
+        yield from filter(None, [code.args.vararg, code.args.kwarg] if is_entry else [])
 
 
-def _refuse_changes(project: Project, reached: list[Code], lasting: list[ast.AST]) -> None:
-    provenance = project.fact(Mappings).provenance
-    for holder in (holder for node in lasting for holder in provenance.holders(node)):
-        if (change := _change_in_place(holder)) and any(is_inside(change, code) for code in reached):
-            raise Blocked.at(change, KEEPS_STATE, _CURE)
+def _changes(project: Project, poke: Poke, lasting: list[ast.AST]) -> Iterator[ast.AST]:
+    for node in lasting:
+        # The dict of a `**` parameter is new at each call; what it holds is not.
+        is_fresh = node is getattr(parent(node), "kwarg", None)
+        for holder in project.fact(Mappings).provenance.holders(node):
+            change = _change_in_place(holder, is_fresh)
+            if change and poke.runs(change):
+                yield change
 
 
-def _refuse_own_xcom(reached: list[Code]) -> None:
-    methods = [_read(code) for code in reached]
-    pushes = {key for method in methods for key in method.pushes}
-    pulls = {key for method in methods for key in method.pulls}
-    if pushes and pulls and (pushes & pulls or UNKNOWN in pushes | pulls):
-        pusher = next(code for code, method in zip(reached, methods, strict=True) if method.pushes)
-        raise Blocked.at(pusher, KEEPS_XCOM, _CURE)
+def _first_readings(project: Project, poke: Poke) -> Iterator[ast.AST]:
+    """Cached functions that read the clock, or what the poke reads again to compare."""
+    calls = {code: [node for node in run_by(code) if isinstance(node, ast.Call)] for code in poke.reached}
+    cached = [
+        code
+        for code in poke.reached
+        if any(last_name(getattr(part, "func", part)) in _CACHES for part in getattr(code, "decorator_list", ()))
+    ]
+    repeated = {ast.unparse(call.func) for code in poke.reached if code not in cached for call in calls[code]}
+    for code in cached:
+        if any(ast.unparse(call.func) in repeated or _is_changing(project, call) for call in calls[code]):
+            yield code
 
 
-def _change_in_place(holder: ast.AST) -> ast.AST | None:
+def _pushes_pulled(project: Project, sensor: Sensor, poke: Poke) -> Iterator[ast.Call]:
+    calls = [node for code in poke.reached for node in run_by(code) if isinstance(node, ast.Call)]
+    task_id = skeleton(project.names, sensor.settings.only("task_id")).rpartition(".")[2]
+    keys = []
+    for call in calls:
+        if _is_xcom(call, "xcom_pull", "get_value", "get_one", "get_many"):
+            source = skeleton(project.names, keyword(call, "task_ids")).rpartition(".")[2]
+            is_default = last_name(call.func) == "xcom_pull" and len(call.args) < 2 and not keyword(call, "key")
+            if source == "None" or may_equal(source, task_id):
+                keys.append("return_value" if is_default else skeleton(project.names, keyword(call, "key")))
+    for call in calls:
+        if _is_xcom(call, "xcom_push", "set"):
+            pushed = skeleton(project.names, argument(call, 0, "key"))
+            if any(may_equal(pushed, UNKNOWN_TEXT if key == "None" else key) for key in keys):
+                yield call
+
+
+def _is_xcom(call: ast.Call, of_task: str, *of_model: str) -> bool:
+    name = last_name(call.func)
+    return name == of_task or (name in of_model and last_name(getattr(call.func, "value", call)) == "XCom")
+
+
+def _change_in_place(holder: ast.AST, is_fresh: bool = False) -> ast.AST | None:
+    """To the object or to what it holds; for a fresh one, only the latter."""
     outer = parent(holder)
-    if isinstance(outer, ast.Call) and last_name(outer.func) == "next":
-        return outer
-    if isinstance(outer, ast.Assign) and holder is outer.value and (alias := symbol_of(outer.targets[0])):
-        return next(filter(None, (_change_in_place(use) for use in alias.uses if use.lineno > outer.lineno)), None)
-    if not isinstance(outer, ast.Attribute | ast.Subscript) or outer.value is not holder:
-        return None
-    call = call_of(outer) if last_name(outer) in MUTATORS else None
-    # `logical_date.add(days=1)` changes nothing.
-    is_mutator = call and not (last_name(outer) == "add" and call.keywords)
-    return outer if is_mutator or not isinstance(outer.ctx, ast.Load) else _change_in_place(outer)
-
-
-def _changing_call(project: Project, roots: list[ast.AST]) -> ast.Call | None:
-    """A call made while parsing that gives something else each time, and on which the expressions depend."""
-    mappings = project.fact(Mappings)
-    pending, seen = list(roots), set(roots)
-    for node in pending:
-        if isinstance(node, Code | ast.ClassDef) or not hasattr(node, "parent"):
-            continue
-        if isinstance(node, ast.Call):
-            dotted = project.names.qualified(node.func) or ""
-            if dotted.rpartition(".")[2] in _CHANGING_CALLS or dotted.startswith(_CHANGING_PREFIXES):
-                return node
-            if dotted.startswith("airflow.") or project.classes.operator_built(node):
-                continue  # a DAG or another task, of which only a name is taken
-        parts = mappings.values(node)
-        for part in parts if parts != [node] else ast.iter_child_nodes(node):
-            if part not in seen:
-                seen.add(part)
-                pending.append(part)
+    match outer:
+        case ast.Call(func=ast.Name(id="next" | "setattr"), args=[changed, *_]) if changed is holder:
+            return outer
+        case ast.AugAssign(target=changed, value=ast.List() | ast.Set() | ast.Dict()) if changed is holder:
+            return outer
+        case ast.Assign(targets=[target], value=value) if value is holder and (alias := symbol_of(target)):
+            later = (use for use in alias.uses if use.lineno > outer.lineno)
+            return next(filter(None, (_change_in_place(use, is_fresh) for use in later)), None)
+        case ast.Attribute(value=owner) | ast.Subscript(value=owner) if owner is holder:
+            name, call = last_name(outer), call_of(outer)
+            # `logical_date.add(days=1)` changes nothing.
+            is_mutator = call and name in _MUTATORS and not (name == "add" and call.keywords)
+            if (is_mutator or not isinstance(outer.ctx, ast.Load)) and not is_fresh:
+                return outer
+            return _change_in_place(call if call and name in ("get", "pop", "setdefault") else outer)
     return None
+
+
+def _is_changing(project: Project, call: ast.Call) -> bool:
+    dotted = project.names.qualified(call.func) or ""
+    return dotted.rpartition(".")[2] in _CHANGING_CALLS or dotted.startswith(_CHANGING_PREFIXES)
+
+
+def _is_field(node: ast.AST) -> bool:
+    return isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load) and bool(self_class(node.value))
 
 
 def _is_from_outside(node: ast.AST, code: Code) -> bool:
@@ -157,16 +175,11 @@ def _is_variable(name: ast.AST) -> bool:
     """Not the module in `os.remove(...)`, which acts outside the process."""
     symbol = symbol_of(name)
     is_module = symbol is not None and isinstance(parent(symbol.bindings[0]), ast.Import)
-    return not (is_module and last_name(parent(name) or name) in MUTATORS)
+    return not (is_module and last_name(parent(name) or name) in _MUTATORS)
 
 
 def _class_of(code: Code) -> ast.ClassDef | None:
     return None if isinstance(code, ast.Lambda) else class_around(code)
-
-
-def _read(code: Code) -> Method:
-    function = _as_function(code)
-    return read_method(function, ValueFlow(function).run())
 
 
 def _as_function(code: Code) -> Function:

@@ -90,6 +90,18 @@ class CallSites:
     def constructor(self, definition: ast.ClassDef) -> list[Function]:
         return [found for owner in self.lineage(definition) for found in _methods(owner, "__init__")][:1]
 
+    def base_calls(self, definition: ast.ClassDef) -> list[list[ast.Call]]:
+        """For each constructor in the lineage, its calls of `__init__`."""
+        return [
+            [
+                call
+                for call in ast.walk(constructor)
+                if isinstance(call, ast.Call) and last_name(call.func) == "__init__"
+            ]
+            for owner in self.lineage(definition)
+            for constructor in _methods(owner, "__init__")
+        ]
+
     def attributes(self, name: str) -> list[ast.Attribute]:
         """Every `x.name` in the project, read or written."""
         modules = (module for module in self._project.modules.values() if name in module.text)
@@ -116,8 +128,18 @@ class CallSites:
 
 
 def _as_calls(uses: list[ast.expr]) -> list[ast.Call] | None:
-    calls = [final_call(use) for use in uses if last_name(parent(use) or use) not in ("__name__", "__doc__")]
+    named = [use for use in uses if last_name(parent(use) or use) not in ("__name__", "__doc__")]
+    calls = [final_call(alias) for use in named for alias in _aliases(use)]
     return [call for call in calls if call] if calls and None not in calls else None
+
+
+def _aliases(function: ast.expr) -> list[ast.expr]:
+    """The uses of `g` after `g = f.override(...)`, or else the use itself."""
+    member = parent(function)
+    call = call_of(member) if member and last_name(member) == "override" else None
+    statement = parent(call) if call else None
+    symbol = symbol_of(statement.targets[0]) if isinstance(statement, ast.Assign) else None
+    return [*symbol.uses] if symbol and symbol.uses and len(symbol.bindings) == 1 else [function]
 
 
 def final_call(function: ast.AST) -> ast.Call | None:

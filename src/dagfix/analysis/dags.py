@@ -5,10 +5,8 @@ Use `project.fact(Dags)`. A DAG or a group is the `DAG(...)` or `TaskGroup(...)`
 """
 
 import ast
-import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, reduce
 from itertools import takewhile
 from typing import Literal
 
@@ -18,7 +16,7 @@ from dagfix.analysis.durations import DAY, cron_interval, seconds
 from dagfix.analysis.mappings import Entries, Mappings, either
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import ancestors, argument, call_of, is_inside, keyword, last_name, parent, string_value
+from dagfix.analysis.tree import ancestors, argument, is_inside, keyword, last_name, parent, string_value, symbol_of
 from dagfix.analysis.values import constant
 
 Kind = Literal["DAG", "TaskGroup"]
@@ -37,10 +35,13 @@ class Owners:
     may_be_none: bool = False
     unknown: ast.AST | None = None
     """Where the trail was lost: it may also belong to any other."""
+    written: tuple[ast.expr, ...] = field(default=(), compare=False)
+    """The expressions that name them, after `with` or as a keyword's value."""
 
     def __or__(self, other: "Owners") -> "Owners":
         found = tuple(dict.fromkeys((*self.found, *other.found)))
-        return Owners(found, self.may_be_none or other.may_be_none, self.unknown or other.unknown)
+        written = tuple(dict.fromkeys((*self.written, *other.written)))
+        return Owners(found, self.may_be_none or other.may_be_none, self.unknown or other.unknown, written)
 
 
 class Dags:
@@ -51,7 +52,8 @@ class Dags:
         self._sites = self._mappings.provenance.sites
         self._inherited: dict[ast.expr, Entries] = {}
         self._entered = cache(self._enter)
-        self.own_default_args = cache(self._own_default_args)
+        self._narrowed = cache(self._mappings.narrowed_to)
+        self._given_defaults = cache(self._read_defaults)
 
     def dags(self, call: ast.expr, given: Entries | None = None) -> Owners:
         """By `dag=`, else by `with` or `@dag`. `given` stands in for the call's keywords, as for a `@task`."""
@@ -68,14 +70,20 @@ class Dags:
         """Those in force for a task: its DAG's, under its groups', under its own."""
         given = self._mappings.keywords(call) if given is None else given
         dags = self.dags(call, given)
-        of_dags = [self.own_default_args(dag) for dag in dags.found]
+        of_dags = [self._given_defaults(dag, self._narrowed(dags.written)) for dag in dags.found]
         of_dags += [Entries(unreadable=dags.unknown)] if dags.may_be_none or dags.unknown else []
         return either(of_dags) | self._of_groups(call, given) | self._mappings.nested(given, "default_args")
 
-    def _own_default_args(self, owner: ast.expr) -> Entries:
+    def own_default_args(self, owner: ast.expr) -> Entries:
         """What one DAG or group is given, and whatever is done to its `default_args` afterwards."""
-        entries = self._mappings.nested(self._mappings.keywords(owner), "default_args")
-        provenance = self._mappings.provenance
+        return self._given_defaults(owner, self._mappings)
+
+    def _read_defaults(self, owner: ast.expr, mappings: Mappings) -> Entries:
+        given, decorated = mappings.keywords(owner), parent(owner)
+        if isinstance(decorated, Function) and (calls := self._sites.calls(decorated)):
+            given = either(given | mappings.overrides(call) for call in calls)
+        entries = mappings.nested(given, "default_args")
+        provenance = mappings.provenance
         for holder in provenance.holders(owner):
             outer = parent(holder)
             if isinstance(outer, ast.Attribute) and outer.attr == "default_args":
@@ -85,23 +93,25 @@ class Dags:
                     entries = self._mappings.updated(entries, provenance.holders(outer))
         return entries
 
-    def interval(self, dag: ast.expr) -> float | None:
-        """The longest time in seconds between two runs: 0 if the clock starts none, None if that cannot be read."""
-        return self._interval(dag, ())
+    def intervals(self, dags: Owners) -> list[float | None]:
+        """For each, the longest time in seconds between two runs: 0 if the clock starts none, None if unreadable."""
+        return [self._interval(dag, self._narrowed(dags.written), ()) for dag in dags.found]
 
-    def _interval(self, dag: ast.expr, children: tuple[ast.expr, ...]) -> float | None:
-        given = self._mappings.keywords(dag)
+    def _interval(self, dag: ast.expr, mappings: Mappings, children: tuple[ast.expr, ...]) -> float | None:
+        given = mappings.keywords(dag)
         is_given = not given.certain.isdisjoint(_SCHEDULES)
         if given.unreadable and not is_given:
             return None
         schedules = [value for name in _SCHEDULES for value in given.values.get(name, ())]
         schedules += dag.args[2:3] if isinstance(dag, ast.Call) else []
-        lengths = [self._length(value) for schedule in schedules for value in self._mappings.values(schedule)]
+        lengths = [self._length(value) for schedule in schedules for value in mappings.values(schedule)]
         lengths += [] if is_given or self._project.at_least((3, 0)) else [DAY]
         # A SubDAG runs when its parent does, whatever its own schedule says.
         for operator in self._subdag_operators.get(dag, ()) if dag not in children else ():
             parents = self.dags(operator)
-            lengths += [self._interval(found, (*children, dag)) for found in parents.found]
+            lengths += [
+                self._interval(found, self._narrowed(parents.written), (*children, dag)) for found in parents.found
+            ]
             lengths += [None] if parents.unknown else []
         return None if None in lengths else max((length for length in lengths if length), default=0)
 
@@ -143,7 +153,9 @@ class Dags:
     def _owners(self, kind: Kind, name: str, call: ast.expr, given: Entries | None) -> Owners:
         given = self._mappings.keywords(call) if given is None else given
         owners = Owners(
-            may_be_none=name not in given.certain, unknown=None if name in given.certain else given.unreadable
+            may_be_none=name not in given.certain,
+            unknown=None if name in given.certain else given.unreadable,
+            written=given.values.get(name, ()),
         )
         for written in given.values.get(name, ()):
             for value in self._mappings.values(written):
@@ -153,9 +165,9 @@ class Dags:
                     owners |= self._made(kind, value) or Owners(unknown=value)
         if not owners.may_be_none:
             return owners
-        return Owners(owners.found, False, owners.unknown) | self._around(kind, call, set())
+        return replace(owners, may_be_none=False) | self._around(kind, call, set())
 
-    def _around(self, kind: Kind, node: ast.AST, seen: set[Function]) -> Owners:
+    def _around(self, kind: Kind, node: ast.AST, seen: set[ast.AST]) -> Owners:
         """The innermost `with` or decorator, on every way to the node."""
         decorated = parent(node)
         if isinstance(decorated, Function) and node in decorated.decorator_list:
@@ -164,13 +176,22 @@ class Dags:
             if isinstance(outer, ast.With):
                 for item in reversed(list(takewhile(lambda item: not is_inside(node, item), outer.items))):
                     if owners := self._entered(kind, item.context_expr):
-                        return owners
+                        return replace(owners, written=(item.context_expr,))
+            elif isinstance(outer, ast.Lambda) and (uses := self._uses_of_lambda(outer)) and outer not in seen:
+                seen.add(outer)
+                return reduce(Owners.__or__, (self._around(kind, use, seen) for use in uses))
             elif isinstance(outer, Function) and not any(is_inside(node, part) for part in outer.decorator_list):
                 own = [part for part in outer.decorator_list if self._is(part, kind)]
                 return Owners((own[0],)) if own else self._around_calls(kind, outer, seen)
         return Owners(may_be_none=True)
 
-    def _around_calls(self, kind: Kind, function: Function, seen: set[Function]) -> Owners:
+    def _uses_of_lambda(self, function: ast.Lambda) -> list[ast.expr]:
+        """Of one that is given a name."""
+        statement = parent(function)
+        symbol = symbol_of(statement.targets[0]) if isinstance(statement, ast.Assign) else None
+        return self._names.references(symbol) if symbol else []
+
+    def _around_calls(self, kind: Kind, function: Function, seen: set[ast.AST]) -> Owners:
         if function in seen:
             return Owners()
         if kind == "TaskGroup" and any(self._is(part, "DAG") for part in function.decorator_list):
@@ -189,8 +210,9 @@ class Dags:
         for value in self._mappings.values(manager):
             made = self._made(kind, value)
             if made is None and not self._made("DAG" if kind == "TaskGroup" else "TaskGroup", value):
-                dotted = self._names.qualified(value.func) if isinstance(value, ast.Call) else None
-                is_other = isinstance(value, ast.Constant) or (dotted and _is_well_known(dotted))
+                is_other = isinstance(value, ast.Constant) or (
+                    isinstance(value, ast.Call) and self._mappings.provenance.is_well_known(value.func)
+                )
                 made = None if is_other else Owners(unknown=value)
             owners = made if owners is None else owners | (made or Owners())
         if owners is None and kind == "TaskGroup" and self._entered("DAG", manager):
@@ -203,15 +225,9 @@ class Dags:
             return Owners((value,))
         definition = self._project.classes.definition(value.func) if isinstance(value, ast.Call) else self_class(value)
         lineage = self._sites.lineage(definition) if definition else []
-        if any(airflow_name(self._names, base) == kind for owner in lineage for base in owner.bases):
-            constructors = [found for owner in lineage for found in self._sites.constructor(owner)]
-            calls = (
-                tuple(_base_calls(constructors[-1]))
-                if constructors
-                else (value,)
-                if isinstance(value, ast.Call)
-                else ()
-            )
+        if definition and any(airflow_name(self._names, base) == kind for owner in lineage for base in owner.bases):
+            own = [value] if isinstance(value, ast.Call) else []
+            calls = tuple([own, *self._sites.base_calls(definition)][-1])
             return Owners(calls, unknown=None if calls else value)
         functions = self._sites.targets(value) if isinstance(value, ast.Call) else []
         decorators = tuple(part for function in functions for part in function.decorator_list if self._is(part, kind))
@@ -227,7 +243,7 @@ class Dags:
         for module in self._project.modules.values():
             for call in module.nodes(ast.Call) if "TaskGroup" in module.text or "task_group" in module.text else ():
                 may_give = keyword(call, "default_args") or any(not given.arg for given in call.keywords)
-                if may_give and (self._is(call, "TaskGroup") or last_name(call.func) == "__init__"):
+                if may_give and (self._is(call, "TaskGroup") or last_name(call.func) in ("__init__", "override")):
                     return True
         return False
 
@@ -245,14 +261,3 @@ class Dags:
 
 def _callee(node: ast.expr) -> ast.expr:
     return node.func if isinstance(node, ast.Call) else node
-
-
-def _is_well_known(dotted: str) -> bool:
-    """Of Python or Airflow. Another library's context manager may open a DAG."""
-    return "." not in dotted or dotted.partition(".")[0] in ("airflow", *sys.stdlib_module_names)
-
-
-def _base_calls(constructor: Function) -> Iterator[ast.Call]:
-    for node in ast.walk(constructor):
-        if isinstance(node, ast.Attribute) and node.attr == "__init__" and (call := call_of(node)):
-            yield call

@@ -18,6 +18,7 @@ _UNITS = {"days": DAY, "seconds": 1, "microseconds": 1e-6, "milliseconds": 1e-3,
 _UNITS |= {"weeks": WEEK, "months": 31 * DAY, "years": 366 * DAY}
 _DELTAS = ("datetime.timedelta", "pendulum.duration", "pendulum.Duration", "dateutil.relativedelta.relativedelta")
 _OPERATIONS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
+_OPERATIONS |= {ast.FloorDiv: operator.floordiv}
 _PRESETS = {"@once": 0, "@continuous": 0, "@hourly": HOUR, "@daily": DAY, "@midnight": DAY, "@weekly": WEEK}
 _PRESETS |= {"@monthly": 31 * DAY, "@quarterly": 92 * DAY, "@yearly": 366 * DAY, "@annually": 366 * DAY}
 _WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
@@ -40,8 +41,12 @@ def _seconds(project: Project, value: ast.AST, depth: int) -> set[float] | None:
             return {number}
         case ast.BinOp(left=left, op=operation, right=right) if type(operation) in _OPERATIONS:
             ones, others = seconds(project, left, depth), seconds(project, right, depth)
-            if ones and others and not (isinstance(operation, ast.Div) and 0 in others):
+            if ones and others and not (isinstance(operation, ast.Div | ast.FloorDiv) and 0 in others):
                 return {_OPERATIONS[type(operation)](*pair) for pair in product(ones, others)}
+        case ast.UnaryOp(op=ast.USub(), operand=length) if lengths := seconds(project, length, depth):
+            return {-number for number in lengths}
+        case ast.Attribute(value=length, attr="seconds") if lengths := seconds(project, length, depth):
+            return {number % DAY for number in lengths}
         case ast.Call(func=ast.Attribute(value=length, attr="total_seconds")):
             return seconds(project, length, depth)
         case ast.Call(func=ast.Name(id="int" | "float"), args=[length]):

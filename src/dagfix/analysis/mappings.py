@@ -4,22 +4,25 @@ Use `project.fact(Mappings)`. Answers hold for every path through the code and f
 """
 
 import ast
+import copy
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, TypeVar
 
 from dagfix.analysis.airflow_api import builds_dag
-from dagfix.analysis.calls import defaults, parameters
+from dagfix.analysis.calls import call_given, defaults, parameters
 from dagfix.analysis.project import Project
 from dagfix.analysis.provenance import NONE, Provenance
 from dagfix.analysis.scopes import Function
 from dagfix.analysis.tree import block_of, call_of, last_name, parent, statement_of, string_value, symbol_of
-from dagfix.analysis.values import constant
+from dagfix.analysis.values import constant, follow
 
 Answer = TypeVar("Answer")
 
 _COPIERS = ("dict", "collections.OrderedDict", "copy.copy", "copy.deepcopy", "types.MappingProxyType")
+_CLASS_NAME = re.compile(r"([A-Z][a-z]+)+")
 _DEEPEST = 40
 
 
@@ -81,6 +84,29 @@ class Mappings:
         self._answers: dict[tuple[str, ast.AST], Any] = {}
         self._open: list[tuple[str, ast.AST]] = []
         self._cut_at = _DEEPEST
+        self._only_calls: dict[Function, list[ast.Call]] = {}
+
+    def narrowed_to(self, results: Iterable[ast.AST]) -> "Mappings":
+        """For what these expressions are alone: a factory that makes them counts as having no other callers."""
+        calls: dict[Function, list[ast.Call]] = {}
+        pending = [(node, False) for node in dict.fromkeys(results)]
+        seen = set(pending)
+        for node, is_returned in pending:
+            sources = self._step(node) or []
+            if isinstance(node, ast.Call) and (factories := self._sites.targets(node)):
+                is_returned = True
+                for factory in factories:
+                    calls.setdefault(factory, []).append(node)
+            elif not sources and not is_returned:
+                return self  # it may be made inside a factory, for any of its callers
+            steps = [(source, is_returned) for source in sources if (source, is_returned) not in seen]
+            seen.update(steps)
+            pending += steps
+        if not calls:
+            return self
+        narrowed = copy.copy(self)
+        narrowed._answers, narrowed._open, narrowed._only_calls = {}, [], calls
+        return narrowed
 
     def entries(self, node: ast.AST) -> Entries:
         """Of the dict that an expression is. None counts as an empty one."""
@@ -95,6 +121,16 @@ class Mappings:
         unpacked = merged(self.entries(keyword.value) for keyword in given if not keyword.arg)
         return unpacked | merged(Entries.of(keyword.arg, keyword.value) for keyword in given if keyword.arg)
 
+    def overrides(self, call: ast.expr) -> Entries:
+        """Of `f.override(...)(...)`. What the function itself is called with is not among them."""
+        if isinstance(call, ast.Attribute):
+            return self.overrides(call.value)
+        if isinstance(call, ast.Name) and isinstance(prepared := follow(self._names, call), ast.Call):
+            return self.overrides(prepared) if last_name(prepared.func) == "override" else Entries()
+        if not isinstance(call, ast.Call):
+            return Entries()
+        return self.overrides(call.func) | (self.keywords(call) if last_name(call.func) == "override" else Entries())
+
     def nested(self, outer: Entries, key: str) -> Entries:
         """Of the dict under a key; empty where the key is missing."""
         missing = [] if key in outer.certain else [Entries(unreadable=outer.unreadable)]
@@ -107,7 +143,7 @@ class Mappings:
         """
         found, pending, seen = [], [node], {node}
         for current in pending:
-            sources = self._once("sources", current, self._sources, list[ast.AST](), None)
+            sources = self._step(current)
             if sources is None:
                 found.append(current)
             pending += [source for source in dict.fromkeys(sources or ()) if source not in seen]
@@ -142,6 +178,9 @@ class Mappings:
         self._cut_at = min(self._cut_at, outer_cut)
         return answer
 
+    def _step(self, node: ast.AST) -> list[ast.AST] | None:
+        return self._once("sources", node, self._sources, list[ast.AST](), None)
+
     def _sources(self, node: ast.AST) -> list[ast.AST] | None:
         if node is NONE:
             return None
@@ -161,11 +200,18 @@ class Mappings:
         return None
 
     def _looked_up(self, entries: Entries, key: ast.expr, default: list[ast.AST]) -> list[ast.AST] | None:
+        names = self._keys(key)
+        held = entries.values.values() if names is None else [entries.values.get(name, ()) for name in names]
+        found: list[ast.AST] = [value for values in held for value in values]
+        if names and entries.certain.issuperset(names):
+            return found
+        return None if entries.unreadable else [*found, *default] or None
+
+    def _keys(self, key: ast.expr) -> list[str] | None:
+        """Every string that it may be."""
         name = constant(self._names, key)
-        if name in entries.certain:
-            return list(entries.values[name])
-        held = [entries.values.get(name, ())] if isinstance(name, str) else entries.values.values()
-        return None if entries.unreadable else [*(value for values in held for value in values), *default] or None
+        names = [name] if isinstance(name, str) else [string_value(option) for option in self.values(key)]
+        return None if None in names else [name for name in names if name is not None]
 
     def _dags(self, node: ast.expr) -> list[ast.Call]:
         """Empty unless it is surely a `DAG(...)`."""
@@ -179,29 +225,49 @@ class Mappings:
         return [schedule for schedule in found if schedule] if found and None not in found else None
 
     def _iterated(self, target: ast.Name) -> list[ast.AST] | None:
-        """What a loop gives a name: from lists, and from the `values()` and `items()` of dicts."""
-        outer = parent(target)
-        is_second = isinstance(outer, ast.Tuple) and outer.elts[1:] == [target]
-        loop = parent(outer) if outer and is_second else outer
+        """What a loop gives a name: from lists, their rows, and the `values()` and `items()` of dicts."""
+        row = parent(target)
+        position = row.elts.index(target) if isinstance(row, ast.Tuple) else None
+        loop = parent(row) if isinstance(row, ast.Tuple) else row
         if not isinstance(loop, ast.For | ast.comprehension):
             return None
-        match loop.iter:
-            case ast.Call(func=ast.Attribute(value=owner, attr=view)) if view == ("items" if is_second else "values"):
+        match loop.iter, position:
+            case ast.Call(func=ast.Attribute(value=owner, attr="items")), 0:
+                entries = self.entries(owner)
+                return None if entries.unreadable else self._written_keys(owner, set(entries.values))
+            case (ast.Call(func=ast.Attribute(value=owner, attr="items")), 1) | (
+                ast.Call(func=ast.Attribute(value=owner, attr="values")),
+                None,
+            ):
                 return self._looked_up(self.entries(owner), NONE, [])
         found: list[ast.AST] = []
-        for made in self.values(loop.iter):
-            if is_second or not isinstance(made, ast.List | ast.Tuple):
-                return None
-            if any(isinstance(parent(holder), ast.Attribute) for holder in self.provenance.holders(made)):
-                return None  # append, extend...
-            found += made.elts
-        return found or None
+        for items in self._items(loop.iter):
+            if items is None or position is None:
+                found += items or [target]
+                continue
+            for cells in (cells for item in items for cells in self._items(item)):
+                found += (cells or [])[position : position + 1] or [target]
+        is_starred = isinstance(row, ast.Tuple) and any(isinstance(part, ast.Starred) for part in row.elts)
+        return None if is_starred or target in found else found
+
+    def _items(self, node: ast.AST) -> Iterator[list[ast.expr] | None]:
+        """Of each list or tuple that it may be; None for one that is not written out, or may be appended to."""
+        for made in self.values(node):
+            if not isinstance(made, ast.List | ast.Tuple) or any(isinstance(item, ast.Starred) for item in made.elts):
+                yield None
+            else:
+                is_changed = any(isinstance(parent(holder), ast.Attribute) for holder in self.provenance.holders(made))
+                yield None if is_changed else made.elts
+
+    def _written_keys(self, mapping: ast.expr, names: set[str]) -> list[ast.AST] | None:
+        keys = [key for made in self.values(mapping) if isinstance(made, ast.Dict) for key in made.keys if key]
+        return [*keys] if keys and names == set(map(string_value, keys)) else None
 
     def _passed(self, parameter: ast.arg) -> list[ast.AST] | None:
         function = _function_of(parameter)
         if not function or parameter not in parameters(function) or parameter.arg in ("self", "cls"):
             return None
-        calls = self._sites.calls(function) if self._sites.is_plain(function) else None
+        calls = self._callers(function, self._sites.calls)
         found: list[ast.AST] = []
         for call in calls or ():
             if given := self._sites.arguments(function, call).get(parameter.arg):
@@ -215,6 +281,9 @@ class Mappings:
                 found += filter(None, [defaults(function).get(parameter.arg)])
             found += keywords.values.get(parameter.arg, ())
         return found or None
+
+    def _callers(self, function: Function, find: Callable[[Function], list[ast.Call] | None]) -> list[ast.Call] | None:
+        return (self._only_calls.get(function) or find(function)) if self._sites.is_plain(function) else None
 
     def _with_updates(self, made: ast.AST) -> Entries:
         entries = self._built(made)
@@ -240,20 +309,20 @@ class Mappings:
                 return self.entries(owner)
             case ast.Attribute(value=owner, attr="default_args") if dags := self._dags(owner):
                 return either(self.nested(self.keywords(dag), "default_args") for dag in dags)
+            case ast.Attribute(attr=name) if _CLASS_NAME.fullmatch(name) and self.provenance.is_foreign(made):
+                return Entries()  # a class, which a loop over settings of all kinds brings along
             case ast.Name(ctx=ast.Store()) if isinstance(step := parent(made), ast.AugAssign):
                 symbol = symbol_of(made)
                 earlier = (self.entries(other) for other in (symbol.bindings if symbol else ()) if other is not made)
                 return either(earlier) | self.entries(step.value)
             case ast.arg() if (function := _function_of(made)) and made is function.args.kwarg:
-                calls = self._sites.every_call(function) if self._sites.is_plain(function) else None
-                if calls:
+                if calls := self._callers(function, self._sites.every_call):
                     return either(map(self.keywords, calls)).without(named.arg for named in parameters(function))
         return Entries(unreadable=made)
 
     def _entry(self, key: ast.expr, value: ast.expr) -> Entries:
-        name = constant(self._names, key)
-        names = [name] if isinstance(name, str) else [string_value(option) for option in self.values(key)]
-        return either(Entries(unreadable=key) if name is None else Entries.of(name, value) for name in names)
+        names = self._keys(key)
+        return either(Entries.of(name, value) for name in names) if names else Entries(unreadable=key)
 
     def _arguments_merged(self, call: ast.Call) -> Entries:
         return merged(map(self.entries, call.args)) | self.keywords(call)
@@ -269,6 +338,9 @@ class Mappings:
             return entries | self._entry(outer.slice, value or outer)
         if isinstance(outer, ast.AugAssign) and outer.target is holder:
             return entries | self.entries(outer.value)
+        taker = call_given(holder)
+        if taker and isinstance(parent(taker), ast.Expr) and self.provenance.is_foreign(taker.func):
+            return entries | Entries(unreadable=taker)  # called for its effect
         match call_of(outer) if isinstance(outer, ast.Attribute) else None:
             case ast.Call(func=ast.Attribute(attr="update")) as call:
                 return entries | self._arguments_merged(call)

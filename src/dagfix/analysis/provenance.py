@@ -1,7 +1,9 @@
 """Where a value may have come from, and where an object may go: through names, parameters, returns and attributes."""
 
 import ast
+import sys
 from collections.abc import Iterator
+from functools import cache
 
 from dagfix.analysis.calls import call_given, defaults, parameters
 from dagfix.analysis.callsites import CallSites, self_class
@@ -30,6 +32,7 @@ class Provenance:
     def __init__(self, project: Project) -> None:
         self._names = project.names
         self.sites = CallSites(project)
+        self.holders = cache(self._holders)
 
     def sources(self, node: ast.AST) -> list[ast.AST] | None:
         """One step back; None where the trail ends. A parameter ends it: `Mappings.values` goes on to the callers."""
@@ -58,7 +61,7 @@ class Provenance:
         sources = self.sources(node) if isinstance(node, ast.Name) else None
         return sources[0] if sources and len(sources) == 1 and isinstance(sources[0], ast.alias) else node
 
-    def holders(self, made: ast.AST) -> list[ast.AST]:
+    def _holders(self, made: ast.AST) -> list[ast.AST]:
         """Every expression that may be the object that an expression makes, or a `**` parameter is."""
         found = {made: None}
         pending = [made]
@@ -67,6 +70,15 @@ class Provenance:
             found.update(dict.fromkeys(new))
             pending += new
         return pending
+
+    def is_well_known(self, node: ast.expr) -> bool:
+        """Of Python or Airflow."""
+        package, dot, _ = (self._names.qualified(node) or "").partition(".")
+        return bool(package) and (not dot or package == "airflow" or package in sys.stdlib_module_names)
+
+    def is_foreign(self, node: ast.expr) -> bool:
+        """Of another library, which may do anything."""
+        return bool(self._names.qualified(node)) and not self.is_well_known(node) and not self._names.definition(node)
 
     def _bindings(self, symbol: Symbol, use: ast.expr) -> list[ast.AST]:
         bindings = _reaching(symbol, use) if len(symbol.bindings) > 1 else symbol.bindings

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 
 import libcst as cst
 
-from dagfix.analysis.tree import module_of, span, text_of
+from dagfix.analysis.tree import module_of, parent, span, text_of
 from dagfix.rewrite.change import Edit
 from dagfix.rewrite.codemod import Blocked
 from dagfix.rewrite.lines import comments_in, indent_step, line_limit
 
 _PRINTER = cst.Module(body=())
+_HERE = "\0"
+_Bracketed = ast.List | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
 def code(node: cst.CSTNode) -> str:
@@ -56,23 +58,59 @@ def new_line(indent: str, like: cst.BaseParenthesizableWhitespace | None = None)
 
 def add_keywords(node: ast.expr, keywords: Sequence[tuple[str, str]]) -> Edit:
     """Adds `name=code` arguments to a call, laid out like the others. A bare decorator gets its parentheses."""
+    module = module_of(node)
+    growth = sum(len(f", {name}={value}") for name, value in keywords)
+    longest = max(map(len, module.lines[node.lineno - 1 : node.end_lineno]))
+    must_wrap = longest + growth > module.fact(line_limit)
+    around = parent(node)
+    if not must_wrap or not isinstance(around, _Bracketed) or not (rows := _rows(around, node)):
+        return smallest_edit(node, _with_keywords(node, keywords, _line_indent(node) if must_wrap else None))
+    # As a formatter does, break the outer brackets first.
+    old, outer = text_of(around), _line_indent(around)
+    inner = outer + module.fact(indent_step)
+    must_wrap = len(inner + next(row for row in rows if _HERE in row) + text_of(node)) + growth > module.fact(
+        line_limit
+    )
+    call = code(_with_keywords(node, keywords, inner if must_wrap else None))
+    new = "".join([old[0], *(f"\n{inner}{row}" for row in rows), f"\n{outer}{old[-1]}"]).replace(_HERE, call)
+    return trimmed(Edit(module.path, *span(around), new), old)
+
+
+def _line_indent(node: ast.expr) -> str:
+    line = module_of(node).lines[node.lineno - 1]
+    return line[: len(line) - len(line.lstrip())]
+
+
+def _rows(around: ast.AST, item: ast.expr) -> list[str]:
+    """The lines into which to break a list or comprehension whose contents share one, with _HERE for the item."""
+    (start, end), (first, last), text = span(item), span(around), module_of(item).text
+    before, after = text[first + 1 : start].lstrip(), text[end : last - 1].strip()
+    if "\n" in before + text_of(item) + after or comments_in(text_of(around)):
+        return []
+    if isinstance(around, ast.List):
+        is_plain = all(isinstance(part, ast.Call | ast.Name) for part in around.elts)
+        return [f"{_HERE if part is item else text_of(part)}," for part in around.elts] if is_plain else []
+    return [before + _HERE, after] if after.startswith("for ") else []
+
+
+def _with_keywords(node: ast.expr, keywords: Sequence[tuple[str, str]], outer: str | None) -> cst.Call:
+    """With `outer`, the indentation of its line, it is too long for that line."""
     parsed = parse_expression(node)
     call = parsed if isinstance(parsed, cst.Call) else cst.Call(parsed)
     tight = cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace(""))
     equal = next((given.equal for given in call.args if given.keyword), tight)
     added = [cst.Arg(cst.parse_expression(value), cst.Name(name), equal) for name, value in keywords]
-    module = module_of(node)
-    indent = _argument_indent(call)
-    growth = sum(len(code(argument)) + 2 for argument in added)
-    if indent is None and call.args and _outgrows_line(node, growth):
-        line = module.lines[node.lineno - 1]
-        outer = line[: len(line) - len(line.lstrip())]
-        indent = outer + module.fact(indent_step)
-        call = _one_per_line(call, indent, outer)
+    indent, has_comments = _argument_indent(call), comments_in(text_of(node))
+    if indent is None and outer is not None and call.args:
+        if not has_comments and not any("\n" in code(given.value) for given in call.args):
+            indent = outer + module_of(node).fact(indent_step)
+            call = _one_per_line(call, indent, outer)
+        elif isinstance(call.whitespace_before_args, cst.ParenthesizedWhitespace):
+            indent = call.whitespace_before_args.last_line.value
     arguments = _appended(call.args, added, indent)
-    if call.args and call.args[-1].star == "**" and not comments_in(text_of(node)):
+    if call.args and call.args[-1].star == "**" and not has_comments:
         arguments = _with_unpacking_last(arguments, len(call.args) - 1)
-    return smallest_edit(node, call.with_changes(args=arguments))
+    return call.with_changes(args=arguments)
 
 
 def _with_unpacking_last(arguments: list[cst.Arg], position: int) -> list[cst.Arg]:
@@ -89,14 +127,6 @@ def _argument_indent(call: cst.Call) -> str | None:
     gaps = [given.comma.whitespace_after for given in call.args[:-1] if isinstance(given.comma, cst.Comma)]
     breaks = [gap for gap in gaps or [call.whitespace_before_args] if isinstance(gap, cst.ParenthesizedWhitespace)]
     return breaks[-1].last_line.value if breaks else None
-
-
-def _outgrows_line(node: ast.expr, growth: int) -> bool:
-    module = module_of(node)
-    text = text_of(node)
-    is_simple = '"""' not in text and "'''" not in text and "#" not in text and text.count("\n") in (0, 2)
-    longest = max(len(line) for line in module.lines[node.lineno - 1 : node.end_lineno])
-    return is_simple and longest + growth > module.fact(line_limit)
 
 
 def _one_per_line(call: cst.Call, indent: str, outer: str) -> cst.Call:

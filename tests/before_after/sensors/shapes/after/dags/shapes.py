@@ -14,12 +14,15 @@ def wait_inside_a_task(**context):
 
 
 with DAG("shapes", start_date=datetime(2025, 3, 1), schedule="@daily"):
-    waits = [FileSensor(
-        task_id=name,
-        filepath=name,
-        mode="reschedule",
-        timeout=24 * 60 * 60,
-    ) for name in ("a", "b")]
+    waits = [
+        FileSensor(
+            task_id=name,
+            filepath=name,
+            mode="reschedule",
+            timeout=24 * 60 * 60,
+        )
+        for name in ("a", "b")
+    ]
     FileSensor.partial(
         task_id="mapped",
         mode="reschedule",
