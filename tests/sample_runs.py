@@ -54,8 +54,7 @@ def broken(path, cause="ModuleNotFoundError: No module named 'fivetran'"):
 def evidence(files, verdict="faster", **parts):
     done = [file for file in files if file.change]
     before, after = sum(file.before_seconds for file in done), sum(file.after_seconds for file in done)
-    floor = FLOOR.seconds * len(done)
-    total = r.Totals(len(done), before, after, floor, estimate(after - before), verdict, before, after)
+    total = r.Totals(len(done), before, after, estimate(after - before), verdict, before, after)
     return replace(r.Evidence(CONDITIONS, tuple(files), total if done else None, FLOOR), **parts)
 
 

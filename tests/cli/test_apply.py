@@ -47,6 +47,12 @@ def test_the_summary_says_what_changed_and_what_comes_next(root):
     assert "Nothing to fix" in dagfix(root, "apply", "dags", *QUICKLY).stderr
 
 
+def test_the_suggested_command_loads_the_files_in_the_same_way(root):
+    lay_out(root, {"c.json": "{}"})
+    options = "--airflow 2.11 --requirements requirements.txt --connections c.json --allow-network"
+    assert f"dagfix apply dags {options}" in dagfix(root, "apply", "dags", "--dry-run", *options.split()).stderr
+
+
 def test_only_the_named_file_changes(root):
     dagfix(root, "apply", "dags/report.py", *QUICKLY)
     assert (root / "dags/report.py").read_text() != REPORT

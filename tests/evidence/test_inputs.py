@@ -24,7 +24,7 @@ from evidence.projects import dag_file, write
         ("bare", "has no Airflow"),
         ("missing/python", "neither a Python interpreter nor a version"),
         ("true", "did not run as Python"),
-        ("1.10.15", "need Airflow 2.0 or later"),
+        ("1.10.15", "is not supported"),
     ],
 )
 def test_an_unusable_airflow_is_named(tmp_path, monkeypatch, choice, message):

@@ -12,14 +12,16 @@ pytestmark = pytest.mark.airflow
 LOAD_ONLY = EvidenceOptions(measure=False)
 
 
-def test_two_folders_of_one_repository(airflow2, tmp_path):
+def test_two_folders_of_one_repository_with_a_plugin_that_ends_the_process(airflow2, tmp_path):
     uses_helper = dag_file("Bash(task_id='t', bash_command=helper.COMMAND)", "import helper")
     files = {"old/helper.py": "COMMAND = 'a'", "new/helper.py": "COMMAND = 'b'", "new/added.py": dag_file()}
     for folder in ("old", "new"):
         files |= {f"{folder}/edited.py": uses_helper, f"{folder}/kept.py": dag_file("Empty(task_id='t', doc=__file__)")}
-    write(tmp_path, files)
+    write(tmp_path, files | {"plugins/quits.py": "import os\nos._exit(1)\n"})
     (old, airflow), (new, _) = (project_at(tmp_path, airflow2, folder) for folder in ("old", "new"))
-    assert {file.path: list(map(str, file.differences)) for file in compare(old, new, airflow, LOAD_ONLY).files} == {
+    evidence = compare(old, new, airflow, LOAD_ONLY)
+    assert any("plugins" in note for note in evidence.conditions.notes)
+    assert {file.path: list(map(str, file.differences)) for file in evidence.files} == {
         "new/added.py": ["d: the DAG is new"],
         "new/edited.py": ["d.t: bash_command was 'a', is 'b'"],
         "new/kept.py": [],
@@ -36,11 +38,3 @@ def test_pythonpath_does_not_lead_to_the_real_project(airflow2, tmp_path, monkey
     _, evidence = verify(project, changes(), changes, airflow, LOAD_ONLY)
     assert [rejection.finding.subject for rejection in evidence.rejected] == ["breaks"]
     assert evidence.files[0].proof == "same"
-
-
-def test_a_plugin_that_ends_the_process_is_left_out(airflow2, tmp_path):
-    write(tmp_path, {"dags/a.py": dag_file(), "plugins/quits.py": "import os\nos._exit(1)\n"})
-    project, airflow = project_at(tmp_path, airflow2)
-    evidence = compare(project, project, airflow, LOAD_ONLY)
-    assert evidence.files[0].proof == "same"
-    assert any("plugins" in note for note in evidence.conditions.notes)

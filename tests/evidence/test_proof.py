@@ -153,7 +153,8 @@ def test_says_what_it_could_not_compare(files):
     assert files["clock"].unchecked == files["template"].unchecked == files["whole_field"].unchecked == ()
     assert "differs on each load" in files["random"].unchecked[0]
     assert "needs a real run" in files["needs_a_real_run"].unchecked[0]
-    assert "work() changed" in files["import_moved"].unchecked[0]
+    assert (files["import_moved"].edited_functions, files["import_moved"].unchecked) == (("work",), ())
+    assert files["clock"].edited_functions == ()
 
 
 def test_counts_look_ups(files):

@@ -39,6 +39,12 @@ def test_verdicts_hold_although_unclear_files_get_more_samples(shift, wanted, sh
     assert [sample_until_clear() for _ in range(2000)].count(wanted) / 2000 >= share
 
 
+def test_a_noisy_file_is_sampled_again_while_it_hides_a_slower_pass():
+    slower, noisy = (stats.estimate([0.29, 0.3, 0.31]), 0.1), (stats.estimate([-0.2, 0, 0.2]), 1)
+    assert stats.unclear_parts({"slower": slower, "noisy": noisy}) == ["slower", "noisy"]
+    assert stats.unclear_parts({"slower": slower}) == stats.unclear_parts({"noisy": noisy}) == []
+
+
 @pytest.mark.parametrize(
     ("seconds", "floor", "wanted"),
     [(2.0, 0.1, "slower"), (0.5, 0.1, "faster"), (2.0, 0.2, "same"), (1.0, 0.2, "same"), (1.05, 0.1, "same")],

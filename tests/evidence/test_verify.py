@@ -110,6 +110,6 @@ def test_real_values_are_used_and_never_shown(python, request, tmp_path):
 
     assert applied == {"b"}, "the Jinja inside a would no longer be rendered"
     assert [file.path for file in evidence.files if file.proof != "same"] == ["dags/raises.py"]
-    assert not evidence.conditions.used_placeholders
+    assert evidence.conditions.placeholder_variables == evidence.conditions.placeholder_connections == ()
     for secret in ("hunter2", "swordfish", "hsifdrows", "opensesame", "tiger"):
         assert secret not in repr(evidence)

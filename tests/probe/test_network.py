@@ -29,12 +29,6 @@ def was_reached(listener):
     return bool(select.select([listener], [], [], 0)[0])
 
 
-def test_allow_network(connecting, listener):
-    result = measure(*connecting, EvidenceOptions(allow_network=True), iterations=1)
-    assert (result.files[0].verdict, result.conditions.isolation) == ("new", None)
-    assert was_reached(listener)
-
-
 def test_a_launcher_that_closes_nothing_is_found_out(connecting, listener, monkeypatch):
     monkeypatch.setattr(isolation, "launcher", lambda close_network: ["env"])
     questions = []

@@ -1,8 +1,10 @@
 import io
+from dataclasses import replace
 
 from rich.console import Console
 
 import sample_runs as samples
+from dagfix.evidence.results import LoadFailure, Parse
 from dagfix.report.timing import print_evidence, print_measurement
 
 
@@ -21,14 +23,14 @@ def test_the_table_has_before_after_and_floor(tmp_path):
     assert row(lines, "dags/waits.py")[:5] == ["600", "ms", "100", "ms", "-83%"]
     assert row(lines, "One pass over 2 files")[:5] == ["900", "ms", "400", "ms", "-56%"]
     assert row(lines, "Floor")[-2:] == ["40", "ms"]
-    assert "Proof on Airflow 2.11.2: 2 of 3 files give the same DAGs." in lines
+    assert "Proof on Airflow 2.11.2: 2 of 3 files give the same DAGs; 1 could not be compared." in " ".join(lines)
     assert "     dags/sync.py:4" in lines
 
 
 def test_a_thousand_files_fit_a_screen_and_the_slower_one_shows():
     long = samples.timed("dags/" + "a_long_folder/" * 8 + "end.py", 9, 1)
     lines = printed(print_evidence, samples.evidence([*samples.many(999), long]))
-    assert len(lines) < 35
+    assert len(lines) < 38
     assert max(map(len, lines)) <= 80
     assert "+150%" in row(lines, "dags/team_0/file_0.py")
     assert any(line.startswith("985 more files") for line in lines)
@@ -36,7 +38,41 @@ def test_a_thousand_files_fit_a_screen_and_the_slower_one_shows():
 
 def test_what_was_switched_off_is_said():
     lines = printed(print_evidence, samples.evidence([], verified=False, measured=False))
-    assert [line.partition(":")[0] for line in lines if line] == ["Not proved", "Not timed"]
+    assert [line.partition(":")[0] for line in lines if line.startswith("Not")] == ["Not proved", "Not timed"]
+
+
+def test_files_that_do_not_load_are_not_said_to_differ():
+    text = "\n".join(printed(print_evidence, samples.evidence([samples.broken("dags/a.py")])))
+    assert "Not proved: no file could be loaded" in text
+    assert "0 of" not in text
+
+
+def test_a_comparison_shows_nothing_unless_a_file_loads_on_both_sides():
+    fine = samples.timed("dags/a.py", 1, 1)
+    mended = replace(samples.broken("dags/b.py"), after=fine.after)
+    for verified in (True, False):
+        assert samples.evidence([mended], verified=verified).shows_nothing
+        assert not samples.evidence([mended, fine], verified=verified).shows_nothing
+
+
+def test_edited_functions_are_named_once_for_all_files():
+    files = [replace(file, edited_functions=(f"f{n}", "shared")) for n, file in enumerate(samples.many(30))]
+    text = " ".join(printed(print_evidence, samples.evidence(files)))
+    assert text.count("Edited functions") == 1
+    assert "f0(), f1(), f10() and 28 more" in text
+
+
+def test_import_roots_and_placeholders_are_said(tmp_path):
+    text = " ".join(printed(print_evidence, samples.three_files(tmp_path).evidence))
+    assert "Import roots: dags, plugins" in text
+    assert "Jinja inside them was not checked: bucket." in text
+
+
+def test_a_log_gets_the_cure_wrapped_and_the_cause_whole():
+    failure = LoadFailure("cause " * 30 + "end", "cure " * 40)
+    file = replace(samples.broken("dags/a.py"), after=Parse(failure))
+    lines = printed(print_evidence, samples.evidence([file]), terminal=False)
+    assert [line.strip() for line in lines if len(line) > 80] == [f"1  {failure.cause}"]
 
 
 def test_a_measurement_is_cut_on_a_terminal_but_not_in_a_pipe(tmp_path):

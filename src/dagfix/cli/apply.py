@@ -12,6 +12,7 @@ from dagfix.cli.prompt import Prompt
 from dagfix.cli.terminal import can_ask, command, stderr, stdout
 from dagfix.errors import DagfixError
 from dagfix.project.layout import Layout
+from dagfix.project.workspace import Workspace
 from dagfix.report.diff import patch, print_diff, since_saved
 from dagfix.report.run import Run
 from dagfix.report.summary import print_next_steps, print_project, print_summary, print_unreadable
@@ -51,7 +52,7 @@ def run_apply(
         print_project(console, workspace)
         if dry_run:
             rewrite = rewriter.run(approve)
-            run = Run(layout, rewrite=rewrite, written=False, no_evidence_because="this was a dry run")
+            run = _without_evidence(workspace, rewrite, "this was a dry run", written=False)
         else:
             rewrite, run = _rewrite_and_prove(request, rewriter, approve, loading)
             save(rewriter, rewrite)
@@ -67,7 +68,9 @@ def run_apply(
         say(console, f"Nothing was proved or timed, because {run.no_evidence_because}.", "bold yellow")
     loading.write_reports(run)
     flags = [flag for flag, given in (("-i", interactive), ("--unsafe", unsafe)) if given]
-    print_next_steps(console, _next_steps(request, run, rewrite, repeated_words(request, select, ignore), flags))
+    words = repeated_words(request, select, ignore)
+    again = [*words, *(["--airflow", airflow] if airflow else []), *loading.repeated_words]
+    print_next_steps(console, _next_steps(run, rewrite, words, again, flags))
     return 1 if rewriter.unreadable_in_scope or (run.evidence and run.evidence.rejected) else 0
 
 
@@ -90,7 +93,13 @@ def _rewrite_and_prove(request: Request, rewriter: Rewriter, approve: Approve, l
         with closing(loading.progress):
             rewrite, evidence = proved(rewriter, rewrite, airflow, loading.options, loading.progress)
         return rewrite, Run(workspace.layout, evidence, rewrite=rewrite)
-    return rewrite, Run(workspace.layout, rewrite=rewrite, no_evidence_because=because)
+    return rewrite, _without_evidence(workspace, rewrite, because, written=True)
+
+
+def _without_evidence(workspace: Workspace, rewrite: Rewrite, because: str, written: bool) -> Run:
+    layout = workspace.layout
+    unloaded = tuple(sorted(layout.relative(path) for path in workspace.parsed_by_airflow if layout.in_scope(path)))
+    return Run(layout, rewrite=rewrite, written=written, no_evidence_because=because, unloaded=unloaded)
 
 
 def _print_patch(layout: Layout, rewrite: Rewrite) -> None:
@@ -102,17 +111,16 @@ def _print_patch(layout: Layout, rewrite: Rewrite) -> None:
 
 
 def _next_steps(
-    request: Request, run: Run, rewrite: Rewrite, words: list[str], flags: list[str]
+    run: Run, rewrite: Rewrite, for_check: list[str], for_apply: list[str], flags: list[str]
 ) -> list[tuple[str, str]]:
     steps = []
-    again = [*words, *(["--airflow", request.airflow] if request.airflow else [])]
     if rewrite.changed and not run.written:
-        steps.append((command("apply", *again, *flags), "make these changes"))
+        steps.append((command("apply", *for_apply, *flags), "make these changes"))
     waiting = {finding.outcome for finding in run.waiting}
     if "decision" in waiting and "-i" not in flags:
-        steps.append((command("apply", *again, "-i"), "decide change by change"))
+        steps.append((command("apply", *for_apply, "-i"), "decide change by change"))
     if "left" in waiting:
-        steps.append((command("check", *words), "see what blocks each one"))
+        steps.append((command("check", *for_check), "see what blocks each one"))
     if rewrite.changed and run.written:
         root = run.layout.root
         steps.append((command("undo", *([] if Path.cwd().is_relative_to(root) else [root])), "take this run back"))

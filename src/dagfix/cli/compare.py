@@ -36,11 +36,9 @@ def run_compare(
         with closing(loading.progress):
             evidence = compare(Project(older), Project(workspace), found, loading.options, loading.progress)
     console = stderr()
-    print_evidence(console, evidence)
+    print_evidence(console, evidence, list_intended=True)
     too_slow = fail_slower is not None and evidence.slower_than(fail_slower)
     if too_slow:
         say(console, f"That is more than the {fail_slower:g}% that --fail-slower allows.", "bold red")
     loading.write_reports(Run(workspace.layout, evidence, compared=(old, str(new))))
-    # A gate that could load nothing has shown nothing, and must not pass.
-    loaded_nothing = not any(file.after and not file.after.failure for file in evidence.files)
-    return 1 if evidence.different or too_slow or loaded_nothing else 0
+    return 1 if evidence.different or too_slow or evidence.shows_nothing else 0

@@ -13,8 +13,10 @@ from dagfix.cli.terminal import can_ask, stderr
 from dagfix.errors import DagfixError
 from dagfix.evidence.airflows import Airflow
 from dagfix.evidence.options import EvidenceOptions
+from dagfix.evidence.secrets import read_connections
 from dagfix.project.workspace import Workspace
-from dagfix.report.files import Run, check_report_path, write_report
+from dagfix.report.files import check_report_path, write_report
+from dagfix.report.run import Run
 from dagfix.report.text import say
 from dagfix.workflows.opening import Request, open_airflow
 
@@ -32,7 +34,10 @@ class Loading:
     progress: TerminalProgress = field(default_factory=lambda: TerminalProgress(stderr()))
 
     def __post_init__(self) -> None:
-        for path in (*self.requirements, *filter(None, [self.connections_file])):
+        """A bad file is named now, and not after an install or the answers at the prompt."""
+        if self.connections_file:
+            read_connections(self.connections_file)
+        for path in self.requirements:
             if not os.path.exists(path):
                 raise DagfixError(f"{path} does not exist")
         for path in self.reports:
@@ -44,6 +49,14 @@ class Loading:
         return EvidenceOptions(
             self.connections_file, self.allow_network, confirm, not self.no_verify, not self.no_measure
         )
+
+    @property
+    def repeated_words(self) -> list[str]:
+        """What a suggested command needs in order to load the files in the same way."""
+        words = [word for path in self.requirements for word in ("--requirements", str(path))]
+        if self.connections_file:
+            words += ["--connections", str(self.connections_file)]
+        return [*words, "--allow-network"] if self.allow_network else words
 
     def find_airflow(self, request: Request, workspace: Workspace) -> Airflow | None:
         with closing(self.progress):

@@ -175,7 +175,7 @@ def measure(**arguments: Any) -> int:
 def compare(**arguments: Any) -> int:
     """Check that the folder NEW gives the same DAGs as OLD, a folder or a git revision, and time both.
 
-    Exits 1 if a DAG differs.
+    Exits 1 if a DAG differs, a file no longer loads, or no file could be compared.
 
     \b
     Examples:

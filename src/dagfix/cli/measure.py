@@ -7,7 +7,8 @@ from typing import Any, Literal
 from dagfix.analysis.project import Project
 from dagfix.cli.loading import Loading
 from dagfix.cli.terminal import stderr, stdout
-from dagfix.report.files import Run, measurement_json
+from dagfix.report.document import measurement_json
+from dagfix.report.run import Run
 from dagfix.report.timing import print_measurement
 from dagfix.workflows.measure import measure
 from dagfix.workflows.opening import Request, open_workspace

@@ -35,7 +35,7 @@ class TerminalProgress:
         self.bar.add_task(visible(title), total=total, count=f"0/{total}" if total else "")
         self.bar.start()
 
-    def advance(self, item: str = "") -> None:
+    def advance(self) -> None:
         self.done += 1
         for task in self.bar.task_ids:
             self.bar.update(task, completed=self.done, count=f"{self.done}/{self.total}" if self.total else "")

@@ -8,13 +8,19 @@ from pathlib import Path
 
 from rich.console import Console
 
+# Wide enough that a table keeps each path on one line.
+_LOG_WIDTH = 160
+
 
 def _console(*, stderr: bool) -> Console:
     stream = sys.stderr if stderr else sys.stdout
     if isinstance(stream, io.TextIOWrapper):
         stream.reconfigure(errors="backslashreplace")
     # With markup off, users' text stays text. The console honours NO_COLOR.
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = _LOG_WIDTH
+    return console
 
 
 @cache

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from dagfix.cli.terminal import stderr
-from dagfix.report.text import counted, say, some
+from dagfix.report.text import say
+from dagfix.words import counted, some
 from dagfix.workflows.undo import undo_last
 
 

@@ -14,7 +14,6 @@ from dagfix.errors import DagfixError
 from dagfix.evidence.options import SILENT, Progress
 from dagfix.project.environments import default_environments
 
-_VERSION = re.compile(r"\d+(\.\d+){0,2}")
 # Reads metadata only: importing Airflow would create files in the user's AIRFLOW_HOME.
 _INSPECT = """
 import sys
@@ -44,11 +43,19 @@ class Airflow:
         return int(major), int(minor)
 
 
+def is_version(choice: str) -> bool:
+    """Such as "3" or "2.11", as opposed to an interpreter. One that dagfix cannot run on is an error."""
+    version = re.fullmatch(r"(\d+)(\.\d+){0,2}", choice)
+    if version and version[1] not in ("2", "3"):
+        raise DagfixError(f"Airflow {choice} is not supported; choose a version from 2.0 to 3.x, such as 2.11")
+    return version is not None
+
+
 def find_airflow(
     choice: str | None, root: Path, requirements: Sequence[Path] = (), progress: Progress = SILENT
 ) -> Airflow | None:
     """`choice` is an interpreter, an environment's folder, or a version to install with the project's requirements."""
-    if choice is not None and _VERSION.fullmatch(choice):
+    if choice is not None and is_version(choice):
         from dagfix.evidence.install import install
         from dagfix.evidence.requirements import read_requirements
 

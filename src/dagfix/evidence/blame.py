@@ -37,7 +37,8 @@ class Trial:
                 pending = [path for path in self._files_to_judge() if path not in self.judgements]
                 self._progress.stage(title, len(pending))
             else:
-                self._progress.advance(pending.pop(0))
+                del pending[0]
+                self._progress.advance()
 
     def _files_to_judge(self) -> list[str]:
         """Those that the user named, and any other that could notice a change, be it only when a task runs."""

@@ -18,7 +18,7 @@ class AirflowOptions:
         """Only switches are passed on: any other option may name the user's database or secrets backend."""
         options: dict[str, str] = {"core.dag_ignore_file_syntax": self._workspace.ignore_syntax}
         for section, name in (("core", "dag_discovery_safe_mode"), (self._processor, "parsing_pre_import_modules")):
-            if self._deployment.option(section, name) in ("false", "f", "0"):
+            if self._deployment.is_off(section, name):
                 options[f"{section}.{name}"] = "False"
         return options
 

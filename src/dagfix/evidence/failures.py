@@ -27,18 +27,14 @@ def failure_in(answer: Message, veil: Veil, options: EvidenceOptions, scratch_ro
         cause = f"{kinds[0]} (its text is withheld, since the file has read real Variables or Connections)"
     else:
         cause = f"{kinds[0]}: {veil.hide(message)[:_LENGTH]}".removesuffix(": ")
-    return LoadFailure(cause, veil.hide(_cure(answer, message, options)), site(failure.get("site")))
-
-
-def site(pair: list[str | int] | None) -> Site | None:
-    return Site(str(pair[0]), int(pair[1] or 1)) if pair else None
+    return LoadFailure(cause, veil.hide(_cure(answer, message, options)), Site.of(failure.get("site")))
 
 
 def _unfinished(answer: Message, options: EvidenceOptions) -> LoadFailure:
     if answer.get("late"):
         cure = _NETWORK_CURE if "network" in answer else "Move what it waits for into a task."
         cause = f"it was still loading after {options.seconds_per_file:g} s"
-        return LoadFailure(cause, cure, site(answer.get("stuck_at")))
+        return LoadFailure(cause, cure, Site.of(answer.get("stuck_at")))
     if "fault" in answer:
         return LoadFailure(f"dagfix's probe failed ({answer['fault']})", "Please report this as a fault in dagfix.")
     status = answer.get("status") or 0

@@ -42,8 +42,6 @@ def cache_folder() -> Path:
 
 def install(version: str, requirements: Sequence[str] = (), progress: Progress = SILENT) -> Path:
     """The interpreter of an environment with that Airflow. Several processes may ask at once."""
-    if int(version.partition(".")[0]) < 2:
-        raise DagfixError(f"Proof and timing need Airflow 2.0 or later, not {version}: try --airflow 2.11.")
     digest = hashlib.sha256("\n".join(sorted(requirements)).encode()).hexdigest()[:10]
     folder = cache_folder() / f"airflow-{version}-{digest}"
     python, finished = folder / "bin" / "python", folder / "dagfix-note.txt"

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from dagfix.evidence.failures import site
 from dagfix.evidence.process import Message
-from dagfix.evidence.results import DagFacts, LoadFailure, NetworkAttempt, Parse
+from dagfix.evidence.results import DagFacts, LoadFailure, NetworkAttempt, Parse, Site
 from dagfix.evidence.secrets import Veil
 
 
@@ -42,6 +41,6 @@ class Load:
             self.failure,
             variable_lookups=len(self.keys("variable")),
             connection_lookups=len(self.keys("connection")),
-            network=tuple(NetworkAttempt(call, site(place)) for call, place in self.answer.get("network", ())),
+            network=tuple(NetworkAttempt(call, Site.of(place)) for call, place in self.answer.get("network", ())),
             dags=tuple(DagFacts(**{**dag, "dag_id": self.veil.hide(dag["dag_id"])}) for dag in dags),
         )

@@ -10,7 +10,7 @@ class Progress(Protocol):
     def stage(self, title: str, total: int | None = None) -> None:
         """Begins a stage of `total` steps, or of unknown length, and ends the one before. `title` is plain text."""
 
-    def advance(self, item: str = "") -> None:
+    def advance(self) -> None:
         """One step is done."""
 
     def note(self, text: str) -> None:
@@ -21,7 +21,7 @@ class Silent:
     def stage(self, title: str, total: int | None = None) -> None:
         pass
 
-    def advance(self, item: str = "") -> None:
+    def advance(self) -> None:
         pass
 
     def note(self, text: str) -> None:

@@ -24,6 +24,7 @@ _SHOWN_LENGTH = 70
 class Comparison:
     differences: list[Difference] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
+    edited_functions: set[str] = field(default_factory=set)
     migrations: list[Migration] = field(default_factory=list)
 
     @property
@@ -43,7 +44,6 @@ class _Comparer:
         self._veil = before.veil | after.veil
         # ExternalTaskSensor keeps `external_task_id` also as `external_task_ids`.
         self._alters = {name + ending for change in changes for name in change.alters for ending in ("", "s")}
-        self._rewritten: set[str] = set()
         self._unrendered: set[str] = set()
         old, new = before.description or {}, after.description or {}
         renames = [rename for change in changes for rename in change.renames]
@@ -56,9 +56,6 @@ class _Comparer:
         for pairing in pairings:
             self._dag(pairing, old[pairing.dag_id], new[pairing.dag_id])
         self._names(before.answer.get("names"), after.answer.get("names"))
-        if self._rewritten:
-            listed = ", ".join(f"{name}()" for name in sorted(self._rewritten))
-            self.result.unchecked.append(f"The code of {listed} changed. Its names were checked, but it was not run.")
         if self._unrendered:
             listed = ", ".join(sorted(self._unrendered))
             self.result.unchecked.append(f"{listed} needs a real run to render, so its template was compared.")
@@ -106,7 +103,8 @@ class _Comparer:
 
     def _changed(self, old: Message, new: Message) -> Iterator[tuple[str, str]]:
         """Of a DAG or a task: each argument that differs, and each value that its functions read on both sides."""
-        self._rewritten.update(name for name, code in old["code"].items() if new["code"].get(name, code) != code)
+        edited = (name for name, code in old["code"].items() if new["code"].get(name, code) != code)
+        self.result.edited_functions.update(edited)
         names = {
             "fields": old["fields"].keys() | new["fields"].keys(),
             "reads": old["reads"].keys() & new["reads"].keys(),

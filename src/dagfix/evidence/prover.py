@@ -9,6 +9,8 @@ from dagfix.evidence.results import Difference, Proof
 from dagfix.evidence.sandbox import Sandbox
 from dagfix.rewrite.change import Change
 
+_NOT_COMPARED = "it was loaded but not compared (--no-verify)"
+
 
 @dataclass(frozen=True)
 class Judgement:
@@ -57,10 +59,13 @@ class Prover:
             where = f" at {after.failure.site}" if after.failure.site else ""
             lost = Difference(None, None, "load", f"it does not load afterwards: {after.failure.cause}{where}")
             return Judgement(before, after, Comparison([lost]))
+        if self._code_is_new and not self._describe:
+            # A pull request may well add or remove a DAG. A codemod may not.
+            return Judgement(before, after, unproved_because=_NOT_COMPARED)
         if not before or not after:
             return Judgement(before, after, _on_one_side(before, after))
         if not self._describe:
-            return Judgement(before, after, _lost_dags(before, after), "it was loaded but not compared (--no-verify)")
+            return Judgement(before, after, _lost_dags(before, after), _NOT_COMPARED)
         if before.description is None:
             return Judgement(before, after, unproved_because=f"its DAGs could not be described ({_why(before)})")
         if after.description is None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dagfix.errors import DagfixError
+from dagfix.project.reading import decoded
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -41,9 +42,7 @@ def without_version(line: str) -> str:
 
 def _read(path: Path, including: frozenset[Path]) -> Iterator[str]:
     try:
-        data = path.read_bytes()
-        # PowerShell saves the output of `pip freeze` as UTF-16.
-        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+        text = decoded(path.read_bytes())
         lines = _from_toml(text) if path.suffix == ".toml" or path.name == "Pipfile" else _from_text(text)
     except (OSError, ValueError) as error:
         raise DagfixError(f"Cannot read the requirements in {path}: {error}") from None

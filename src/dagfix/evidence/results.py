@@ -18,6 +18,11 @@ class Site:
     path: str
     line: int
 
+    @classmethod
+    def of(cls, pair: list[str | int] | None) -> "Site | None":
+        """From the probe's form."""
+        return cls(str(pair[0]), int(pair[1] or 1)) if pair else None
+
     def __str__(self) -> str:
         return f"{self.path}:{self.line}"
 
@@ -121,6 +126,8 @@ class FileEvidence:
     unmeasured_because: str = ""
     unchecked: tuple[str, ...] = ()
     """What the proof could not compare, such as a field that differs between two loads of the same code."""
+    edited_functions: tuple[str, ...] = ()
+    """Those that a task can call. The names that they use were checked, but they were not run."""
 
     @property
     def before_seconds(self) -> float | None:
@@ -143,8 +150,6 @@ class Totals:
     files: int
     before_seconds: float
     after_seconds: float
-    floor_seconds: float
-    """What the files that Airflow parses afterwards would take if each were an empty DAG."""
     change: Estimate
     verdict: Verdict
     before_cpu_seconds: float
@@ -224,10 +229,6 @@ class Conditions:
     notes: tuple[str, ...] = ()
     """Whole sentences on what limits this evidence."""
 
-    @property
-    def used_placeholders(self) -> bool:
-        return bool(self.placeholder_variables or self.placeholder_connections)
-
     def cpu_hours_per_day(self, cpu_seconds_per_pass: float) -> float:
         """If the processor keeps up with `min_file_process_interval`."""
         return cpu_seconds_per_pass * 24 / max(self.parse_interval.seconds, 1)
@@ -252,6 +253,10 @@ class Evidence:
     @property
     def different(self) -> list[FileEvidence]:
         return [file for file in self.files if file.proof == "different"]
+
+    @property
+    def shows_nothing(self) -> bool:
+        return all(file.proof == "unproved" for file in self.files) if self.verified else self.total is None
 
     def slower_than(self, percent: float) -> bool:
         """Whether a parse pass is measurably slower, and by more than `percent`."""

@@ -21,6 +21,7 @@ from dagfix.evidence.process import Message, Probe
 from dagfix.evidence.results import Conditions, Site
 from dagfix.evidence.scratch import Scratch, Side
 from dagfix.evidence.secrets import Veil, read_connections
+from dagfix.words import some
 
 _MAX_GUESSES_PER_FILE = 24
 _EMPTY_DAG = """\
@@ -68,6 +69,7 @@ class Sandbox:
         self._guesses: dict[str, dict[str, object]] = {}
         self._helpful_guesses: dict[str, object] = {}
         self._known_imports: dict[str, str] = {}
+        self._looked_up = False
         self._placeholders: set[tuple[str, str]] = set()
         self._configured = AirflowOptions(after.workspace, airflow.release)
         plugins = next((root for root in self._import_roots if root.name == "plugins"), scratch.home / "no-plugins")
@@ -88,11 +90,10 @@ class Sandbox:
         files: list[str] = self._parent(side, warm=True)["files"]
         return files
 
-    def rewrite(self, contents: dict[Path, bytes]) -> set[str]:
+    def rewrite(self, contents: dict[Path, bytes]) -> None:
         """See `Scratch.rewrite`."""
-        if rewritten := self.scratch.rewrite(contents):
+        if self.scratch.rewrite(contents):
             self._parents = {name: parent for name, parent in self._parents.items() if name.startswith("before")}
-        return rewritten
 
     def load(self, side: Side, path: str, describe: bool, as_if_set: Collection[str] = ()) -> Load:
         """A file gets the same answers on both sides, and on every later load."""
@@ -108,6 +109,7 @@ class Sandbox:
         self._known_imports = answer.get("names", {}).get("imports", self._known_imports)
         asked = answer.get("all_asked") or answer.get("loaded", {}).get("asked", [])
         asked = [*asked, *self._parent(side, warm=True)["asked"]]
+        self._looked_up |= any(kind != "environment" for kind, _, _ in asked)
         veil = Veil(self._values[kind].get(key, "?") for kind, key, how in asked if how == "value")
         if side == self._first_side and not as_if_set:
             self._placeholders.update((kind, veil.hide(key)) for kind, key, how in asked if how == "placeholder")
@@ -150,13 +152,13 @@ class Sandbox:
         keys = {kind: sorted(key for its, key in self._placeholders if its == kind) for kind, _ in self._placeholders}
         notes = {
             "Variables and Connections were answered on the spot. "
-            "In production each look-up also waits for the database or a secrets backend.": True,
+            "In production each look-up also waits for the database or a secrets backend.": self._looked_up,
             "The project's plugins or airflow_local_settings.py do not load here, so they were left out.": (
                 not self._plugins
             ),
             "This system cannot keep DAG files from writing outside the scratch copy.": not self._probe.writes_confined,
-            f"Environment variables got placeholders: {_some(keys.get('environment', []))}.": "environment" in keys,
-            f"Too large or unreadable, so not copied: {_some(sorted(self.scratch.left_out))}.": self.scratch.left_out,
+            f"Environment variables got placeholders: {some(keys.get('environment', []), 5)}.": "environment" in keys,
+            f"Too large or unreadable, so not copied: {some(sorted(self.scratch.left_out), 5)}.": self.scratch.left_out,
         }
         inside = self.scratch.root.parent
         return Conditions(
@@ -249,7 +251,3 @@ def _got_further(load: Load, attempt: Load) -> bool:
         return bool(old["message"] != new["message"])
     same_file = old.get("site") and new.get("site") and old["site"][0] == new["site"][0]
     return not same_file or bool(new["site"][1] > old["site"][1] or "placeholder_" in new["message"])
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -66,15 +66,15 @@ class Scratch:
                 if neighbour.is_dir() and neighbour.name != "logs" and not os.path.lexists(self.home / neighbour.name):
                     (self.home / neighbour.name).symlink_to(dag_folder.parent / neighbour.name)
 
-    def rewrite(self, contents: Mapping[Path, bytes]) -> set[str]:
-        """Makes the after side the project with these files changed. Returns those that differ from last time."""
-        root, rewritten = self.stored("after"), set()
+    def rewrite(self, contents: Mapping[Path, bytes]) -> bool:
+        """Makes the after side the project with these files changed. Says whether any differs from last time."""
+        root, rewritten = self.stored("after"), False
         for path in contents.keys() - self._originals.keys():
             self._originals[path] = _read(root / self._layout.relative(path))
         for path, original in self._originals.items():
             copy, data = root / path.relative_to(self._layout.root), contents.get(path, original)
             if data != _read(copy):
-                rewritten.add(self._layout.relative(path))
+                rewritten = True
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 for stale in (copy.parent / "__pycache__").glob(f"{copy.stem}.*"):
                     stale.unlink()

@@ -1,7 +1,7 @@
 """Intervals and verdicts from a few noisy samples."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, variance
 
 from dagfix.evidence.results import Estimate, Verdict
@@ -9,6 +9,7 @@ from dagfix.evidence.results import Estimate, Verdict
 # Student's t for a two-sided 95% interval, by degrees of freedom from 1.
 _T = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.20, 2.18, 2.16, 2.14, 2.13, 2.12, 2.11, 2.10, 2.09)
 _SMALLEST_SECONDS = 0.003
+_FINE_SECONDS = 0.025
 # Looking again at unclear files gives chance more tries. This margin keeps false alarms below 1 in 20 all the same.
 _PAIRED_MARGIN = 0.04
 
@@ -53,3 +54,16 @@ def is_unclear(change: Estimate, base: float, margin: float = _PAIRED_MARGIN) ->
     """It looks like a change worth knowing of, and the interval does not show one yet."""
     worth_knowing = max(base * (margin + 0.06), 3 * _SMALLEST_SECONDS)
     return verdict(change, base, margin) == "same" and abs(change.seconds) > worth_knowing
+
+
+def unclear_parts(parts: Mapping[str, tuple[Estimate, float]]) -> list[str]:
+    """Of changes with their bases. All count while their sum is unclear: the noise of any can hide a change in one."""
+    if is_unclear(total(change for change, _ in parts.values()), sum(base for _, base in parts.values())):
+        return list(parts)
+    return [name for name, part in parts.items() if is_unclear(*part)]
+
+
+def is_rough(change: Estimate, base: float) -> bool:
+    """There is a change, and its size is not yet known within a tenth."""
+    reach = change.high - change.seconds
+    return verdict(change, base) != "same" and reach > max(abs(change.seconds) / 10, _FINE_SECONDS)

@@ -12,9 +12,8 @@ from dagfix.evidence.sandbox import Sandbox
 from dagfix.evidence.scratch import Side
 from dagfix.evidence.timing import Samples, Timer
 
-_FINE_SECONDS = 0.025
 _ROUNDS_IF_ROUGH = 20
-_LEAST_SPARE_SECONDS = 15
+_LEAST_SPARE_SECONDS = 10
 
 
 def gather_evidence(
@@ -34,7 +33,7 @@ def gather_evidence(
     return Evidence(
         sandbox.conditions(),
         tuple(files),
-        _totals(files, floor) if floor else None,
+        _totals(files),
         floor,
         tuple(migration for path in sorted(judgements) for migration in judgements[path].comparison.migrations),
         tuple(rejected),
@@ -44,16 +43,18 @@ def gather_evidence(
 
 
 def _time(timer: Timer, files: Mapping[str, Sequence[Side]]) -> None:
-    def is_rough(path: str) -> bool:
-        change, base = _change(timer.samples[path])
-        reach = change.high - change.seconds
-        return stats.verdict(change, base) != "same" and reach > max(abs(change.seconds) / 10, _FINE_SECONDS)
+    def changes() -> dict[str, tuple[Estimate, float]]:
+        return {path: _change(sides) for path, sides in timer.samples.items()}
 
     timer.run(files)
-    budget = timer.spent * 4 / 3
-    timer.settle(lambda path: stats.is_unclear(*_change(timer.samples[path])))
-    spare_seconds = max(budget - timer.spent, _LEAST_SPARE_SECONDS)
-    timer.run_more("Narrowing the intervals of what changed", is_rough, _ROUNDS_IF_ROUGH, spare_seconds)
+    budget = timer.elapsed * 4 / 3
+    timer.settle(lambda: stats.unclear_parts(changes()))
+    timer.run_more(
+        "Narrowing the intervals of what changed",
+        lambda: [path for path, change in changes().items() if stats.is_rough(*change)],
+        _ROUNDS_IF_ROUGH,
+        max(budget - timer.elapsed, _LEAST_SPARE_SECONDS),
+    )
 
 
 def _loads(judgement: Judgement) -> dict[Side, Load]:
@@ -96,10 +97,11 @@ def _file(path: str, judgement: Judgement, timer: Timer, touched: bool, measured
         judgement.unproved_because if judgement.proof == "unproved" else "",
         unmeasured_because,
         tuple(judgement.comparison.unchecked),
+        tuple(sorted(judgement.comparison.edited_functions)),
     )
 
 
-def _totals(files: Sequence[FileEvidence], floor: Estimate) -> Totals | None:
+def _totals(files: Sequence[FileEvidence]) -> Totals | None:
     timed = [file for file in files if file.change]
     if not timed:
         return None
@@ -109,7 +111,6 @@ def _totals(files: Sequence[FileEvidence], floor: Estimate) -> Totals | None:
         len(timed),
         before,
         sum(file.after_seconds or 0 for file in timed),
-        floor.seconds * sum(file.after is not None for file in timed),
         change,
         stats.verdict(change, before),
         sum(file.before.cpu_seconds or 0 for file in timed if file.before),

@@ -1,20 +1,21 @@
 """Takes timed samples in rounds, so that a slow spell of the machine falls on all files and both sides alike."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from dagfix.errors import DagfixError
 from dagfix.evidence import stats
-from dagfix.evidence.failures import site
 from dagfix.evidence.loads import Load
 from dagfix.evidence.options import Progress
-from dagfix.evidence.results import Cost, Parse
+from dagfix.evidence.results import Cost, Parse, Site
 from dagfix.evidence.sandbox import Sandbox
 from dagfix.evidence.scratch import Side
 
 _LEAST_ROUNDS = 3
 _ROUNDS_IF_UNCLEAR = 7
+_LEAST_SECONDS_IF_UNCLEAR = 15
 _FILES_PER_FLOOR_SAMPLE = 15
 _LEAST_FLOOR_SAMPLES = 5
 _SLOW_SECONDS_ABOVE_FLOOR = 0.03
@@ -36,8 +37,8 @@ class Timer:
     def __init__(self, sandbox: Sandbox, progress: Progress) -> None:
         self._sandbox, self._progress = sandbox, progress
         self.floor = Samples()
-        self.spent = 0.0
-        """The sum of all warm samples."""
+        self.elapsed = 0.0
+        """How long the user has waited for warm samples. On a busy machine that is far more than their sum."""
         self.samples: dict[str, dict[Side, Samples]] = {}
         """Only of files whose every timed parse succeeded."""
 
@@ -54,15 +55,16 @@ class Timer:
         if not self.floor.seconds:
             raise DagfixError("Even an empty DAG does not load. Check the project's plugins and cluster policies.")
 
-    def settle(self, is_unclear: Callable[[str], bool]) -> None:
-        self.run_more("Timing again where the answer is unclear", is_unclear, _ROUNDS_IF_UNCLEAR)
+    def settle(self, unclear: Callable[[], Iterable[str]]) -> None:
+        seconds = max(self.elapsed, _LEAST_SECONDS_IF_UNCLEAR)
+        self.run_more("Timing again where the answer is unclear", unclear, _ROUNDS_IF_UNCLEAR, seconds)
 
-    def run_more(self, title: str, wanted: Callable[[str], bool], rounds: int, seconds: float = math.inf) -> None:
+    def run_more(self, title: str, wanted: Callable[[], Iterable[str]], rounds: int, seconds: float) -> None:
         """Further rounds over the files that are `wanted`. They stop after `seconds`."""
-        deadline = self.spent + seconds
+        deadline = self.elapsed + seconds
         for number in range(rounds):
-            paths = list(filter(wanted, self.samples))
-            if not paths or self.spent > deadline:
+            paths = list(wanted())
+            if not paths or self.elapsed > deadline:
                 return
             if number == 0:
                 self._progress.stage(title)
@@ -77,7 +79,7 @@ class Timer:
                 if sample is None or differs(path):
                     sample = self._sandbox.sample(side, path, cold=True)
                 samples.cold = sample["seconds"] if sample else None
-            self._progress.advance(path)
+            self._progress.advance()
 
     def parse(self, side: Side, path: str, load: Load) -> Parse:
         samples = self.samples.get(path, {}).get(side)
@@ -95,7 +97,7 @@ class Timer:
 
     def _round(self, paths: list[str], deadline: float = math.inf) -> None:
         for index, path in enumerate(paths):
-            if self.spent > deadline:
+            if self.elapsed > deadline:
                 return
             if index % _FILES_PER_FLOOR_SAMPLE == 0:
                 self._sample("after", self._sandbox.empty_dag, self.floor)
@@ -103,16 +105,17 @@ class Timer:
             in_turn = sides if len(sides[0][1].seconds) % 2 else reversed(sides)
             if not all(self._sample(side, path, samples) for side, samples in in_turn):
                 del self.samples[path]
-            self._progress.advance(path)
+            self._progress.advance()
 
     def _sample(self, side: Side, path: str, samples: Samples) -> bool:
+        started = time.monotonic()
         sample = self._sandbox.sample(side, path)
+        self.elapsed += time.monotonic() - started
         if sample:
-            self.spent += sample["seconds"]
             samples.seconds.append(sample["seconds"])
             samples.cpu.append(sample["cpu"])
             for kind, label, place, seconds in sample["costs"]:
-                cost = Cost(kind, label, 0, site(place))
+                cost = Cost(kind, label, 0, Site.of(place))
                 samples.costs[cost] = samples.costs.get(cost, 0) + seconds
         return sample is not None
 

@@ -7,6 +7,7 @@ import functools
 import gc
 import importlib
 import sys
+import tempfile
 from typing import Any
 
 
@@ -51,6 +52,11 @@ def load_plugins() -> None:
     """The scheduler and the workers do this before they parse, so what plugins import costs a DAG file nothing."""
     find("airflow.settings:import_local_settings")()
     find("airflow.plugins_manager:ensure_plugins_loaded")()
+
+
+def leave_plugins_out() -> None:
+    """Serialising and rendering would load them after all."""
+    find("airflow.settings").PLUGINS_FOLDER = tempfile.mkdtemp()
 
 
 def parsed_files(dag_folder: str) -> list[str]:

@@ -84,6 +84,8 @@ def _prepare(root: str, import_roots: list[str], dag_folders: list[str], plugins
     importlib.invalidate_caches()
     if plugins:
         airflow_api.load_plugins()
+    else:
+        airflow_api.leave_plugins_out()
     files = [file for folder in dag_folders for file in airflow_api.parsed_files(folder)]
     if warm:
         airflow_api.pre_import(files)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dagfix.project.layout import Layout
-from dagfix.project.reading import small_file
+from dagfix.project.reading import decoded, small_file
 
 _FILE_NAME = re.compile(
     r"""(?ix) .*(requirements|constraints).*\.(txt|in) | (base|common|main|prod|production|dev|test)\.(txt|in)
@@ -70,6 +70,9 @@ class Deployment:
         found = {value.lower() for path in self._nearest({p for p in values if values[p]}) for value in values[path]}
         return found.pop() if len(found) == 1 else None
 
+    def is_off(self, section: str, name: str) -> bool:
+        return self.option(section, name) in ("false", "f", "0")
+
     def _nearest(self, paths: set[Path]) -> set[Path]:
         """In a monorepo, each DAG folder goes by the files of the nearest folder above it that has any."""
         chosen: set[Path] = set()
@@ -82,9 +85,7 @@ class Deployment:
 
 
 def _text(path: Path) -> str:
-    data = small_file(path)
-    # PowerShell's `pip freeze >` writes UTF-16, and pip reads it.
-    text = data.replace(b"\0", b"").decode("ascii", errors="ignore")
+    text = decoded(small_file(path))
     return _COMMENT.sub("", text) if "airflow" in text.lower() or "astro" in text or path.suffix == ".cfg" else ""
 
 

@@ -85,7 +85,7 @@ def _parsed_by_airflow(
     syntax = airflowignore.default_syntax(target, ignore_files.values())
     if configured := deployment.option("core", "dag_ignore_file_syntax"):
         syntax = "glob" if configured == "glob" else "regexp"
-    safe_mode = deployment.option("core", "dag_discovery_safe_mode") not in ("false", "f", "0")
+    safe_mode = not deployment.is_off("core", "dag_discovery_safe_mode")
     python_files = [path for path in sources if path.suffix == ".py"]
     return syntax, frozenset(
         path

@@ -1,6 +1,7 @@
 """Reads the listed files."""
 
 import codecs
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -28,6 +29,11 @@ def small_file(path: Path) -> bytes:
         return path.read_bytes() if path.stat().st_size <= _MAX_BYTES else b""
     except OSError:
         return b""
+
+
+def decoded(data: bytes) -> str:
+    """Of a file that is never written back. PowerShell saves the output of `pip freeze` as UTF-16, and pip reads it."""
+    return data.decode(json.detect_encoding(data), errors="replace")
 
 
 def read_sources(paths: Iterable[Path]) -> tuple[dict[Path, Source], list[Unreadable]]:

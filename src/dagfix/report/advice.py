@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dagfix.evidence.results import Conditions, Parse
 from dagfix.report.figures import duration, hours
 from dagfix.report.run import Run
-from dagfix.report.text import counted
 from dagfix.rewrite.change import Advice
+from dagfix.words import counted
 
 # Airflow's default for `parsing_processes`.
 _PARSERS = 2

@@ -50,6 +50,12 @@ def hunks(old: Sequence[str], new: Sequence[str], line_end: str = "") -> Iterato
             yield from ("+" + line for line in new[new_start:new_end] if kind != "equal")
 
 
+def text_hunks(before: Source, after: Source) -> list[str]:
+    """For people, to whom line ends do not matter."""
+    old, new = (source.text.removesuffix("\n").split("\n") if source.text else [] for source in (before, after))
+    return list(hunks(old, new))
+
+
 def _header_name(name: str) -> bytes:
     raw = os.fsencode(name)
     if _NEEDS_QUOTING.search(raw):
@@ -65,9 +71,7 @@ def since_saved(changed: Mapping[Path, Source]) -> Iterator[tuple[Source, Source
 
 def print_diff(console: Console, layout: Layout, versions: Iterable[tuple[Source, Source]]) -> None:
     for before, after in versions:
-        old, new = (source.text.removesuffix("\n").split("\n") if source.text else [] for source in (before, after))
-        lines = list(hunks(old, new))
-        if lines:
-            title = visible(layout.relative(after.path)) + ("" if old else " (new file)")
+        if lines := text_hunks(before, after):
+            title = visible(layout.relative(after.path)) + ("" if before.text else " (new file)")
             styled = (Text(visible(line.expandtabs(4)), _STYLES.get(line[0], "")) for line in lines)
             console.print(Text("\n").join([Text(title, "bold"), *styled]), soft_wrap=True)

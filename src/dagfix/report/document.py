@@ -6,8 +6,8 @@ from typing import Any
 
 from dagfix.evidence.results import Conditions, Estimate, Evidence, FileEvidence, Measurement, Parse
 from dagfix.report.figures import floor_of_pass
+from dagfix.report.findings import finding_json
 from dagfix.report.run import Run
-from dagfix.rewrite.outcome import Finding
 
 Json = dict[str, Any]
 
@@ -38,22 +38,29 @@ def _of_run(run: Run) -> Json:
     evidence = run.evidence
     return {
         "total": _total(evidence),
-        "files": [_file(file) for file in run.files],
+        "files": [_file(file) for file in run.files or _never_loaded(run)],
         "no_evidence_because": None if evidence else run.no_evidence_because or None,
         "written": run.written and bool(run.applied),
         "changes": [
-            _finding(run, finding) | {"effect": change.effect or None, "proof": run.proof_of(finding)}
+            finding_json(run.layout, finding) | {"effect": change.effect or None, "proof": run.proof_of(finding)}
             for finding, change in zip(run.applied, run.changes, strict=True)
         ],
         "rejected": [
-            _finding(run, rejection.finding) | {"reason": rejection.reason}
+            finding_json(run.layout, rejection.finding) | {"reason": rejection.reason}
             for rejection in (evidence.rejected if evidence else ())
         ],
-        "left": [_finding(run, finding) for finding in run.waiting],
+        "left": [finding_json(run.layout, finding) for finding in run.waiting],
         "renames": [move._asdict() for move in run.moves],
         "slots_freed": run.slots_freed,
         "conditions": _conditions(evidence.conditions) if evidence else None,
     }
+
+
+def _never_loaded(run: Run) -> list[FileEvidence]:
+    because = run.no_evidence_because
+    return [
+        FileEvidence(path, None, None, unproved_because=because, unmeasured_because=because) for path in run.unloaded
+    ]
 
 
 def _total(evidence: Evidence | None) -> Json:
@@ -83,6 +90,7 @@ def _file(file: FileEvidence) -> Json:
         "unproved_because": file.unproved_because or None,
         "unmeasured_because": file.unmeasured_because or None,
         "unchecked": file.unchecked,
+        "edited_functions": file.edited_functions,
         "before": file.before and _parse(file.before),
         "after": file.after and _parse(file.after),
     }
@@ -99,17 +107,6 @@ def _parse(parse: Parse) -> Json:
         "network": [asdict(attempt) for attempt in parse.network],
         "dags": [asdict(dag) for dag in parse.dags],
         "failure": parse.failure and asdict(parse.failure),
-    }
-
-
-def _finding(run: Run, finding: Finding) -> Json:
-    return {
-        "codemod": finding.codemod,
-        "path": run.layout.relative(finding.path),
-        "line": finding.line,
-        "outcome": finding.outcome,
-        "message": finding.message,
-        "reason": finding.reason,
     }
 
 

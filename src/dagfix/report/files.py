@@ -4,12 +4,10 @@ import os
 from pathlib import Path
 
 from dagfix.errors import DagfixError
-from dagfix.report.document import as_json, measurement_json
+from dagfix.report.document import as_json
 from dagfix.report.markdown import as_markdown
 from dagfix.report.run import Run
 from dagfix.rewrite.atomic import write_atomically
-
-__all__ = ["Run", "check_report_path", "measurement_json", "write_report"]
 
 _ENDINGS = (".html", ".md", ".json")
 

@@ -63,22 +63,23 @@ def print_findings(console: Console, layout: Layout, findings: Sequence[Finding]
             say(console, why, "dim", lead="    ")
 
 
+def finding_json(layout: Layout, finding: Finding) -> dict[str, object]:
+    return {
+        "codemod": finding.codemod,
+        "path": layout.relative(finding.path),
+        "line": finding.line,
+        "column": finding.column,
+        "outcome": finding.outcome,
+        "message": finding.message,
+        "reason": finding.reason,
+        "detail": finding.detail or None,
+    }
+
+
 def as_json(layout: Layout, findings: Sequence[Finding], unreadable: Sequence[Unreadable]) -> str:
     document = {
         "schema": 1,
-        "findings": [
-            {
-                "codemod": finding.codemod,
-                "path": layout.relative(finding.path),
-                "line": finding.line,
-                "column": finding.column,
-                "outcome": finding.outcome,
-                "message": finding.message,
-                "reason": finding.reason,
-                "detail": finding.detail or None,
-            }
-            for finding in in_order(findings)
-        ],
+        "findings": [finding_json(layout, finding) for finding in in_order(findings)],
         "unreadable": [{"path": layout.relative(f.path), "line": f.line, "cause": f.cause} for f in unreadable],
     }
     return json.dumps(document, indent=2)

@@ -15,7 +15,7 @@ from dagfix.report.figures import (
     why_untimed,
 )
 from dagfix.report.run import Run
-from dagfix.report.text import counted
+from dagfix.words import counted
 
 
 @dataclass(frozen=True)
@@ -109,11 +109,13 @@ def _proof(run: Run) -> Figure:
     if not run.evidence or not run.evidence.verified:
         return Figure("Proof", "None", "The DAGs were not compared", "warn")
     version, proofs = run.evidence.conditions.airflow_version, run.proofs
+    if run.evidence.shows_nothing:
+        return Figure("Proof", "None", f"No file could be loaded and compared on Airflow {version}", "warn")
     notes = [f"Files that give the same DAGs on Airflow {version}"]
     notes += [f"{proofs['different']:,} different"] if proofs["different"] else []
     notes += [f"{proofs['unproved']:,} not proved"] if proofs["unproved"] else []
     notes += [f"{counted(len(run.evidence.rejected), 'change')} rejected"] if run.evidence.rejected else []
-    tone = "bad" if proofs["different"] else "warn" if proofs["unproved"] or not proofs else "good"
+    tone = "bad" if proofs["different"] else "warn" if proofs["unproved"] else "good"
     return Figure("Proof", f"{proofs['same']:,} of {len(run.files):,}", "; ".join(notes), tone)
 
 
@@ -122,6 +124,8 @@ def _without_timing(run: Run) -> str:
         different = run.proofs["different"]
         if different:
             return f"The DAGs differ in {counted(different, 'file')}"
+        if not run.proofs["same"]:
+            return "The DAGs were not compared"
         return f"The DAGs are the same in {run.proofs['same']:,} of {counted(len(run.files), 'file')}"
     if not run.applied:
         return "No change was made"

@@ -9,7 +9,8 @@ from dagfix.report.advice import advice
 from dagfix.report.figures import by_gain, change_in_words, duration
 from dagfix.report.headline import figures, headline
 from dagfix.report.run import Run
-from dagfix.report.text import counted, visible
+from dagfix.report.text import visible
+from dagfix.words import counted, some
 
 # GitHub refuses a comment of more than 65,536 characters.
 _LONGEST = 60_000
@@ -60,7 +61,7 @@ def _blocks(run: Run) -> Iterator[str]:
     yield _folded("Where the remaining time goes", _table(("Code", "Files", "Time"), sinks, _GROUPS))
     yield _folded(f"Left as it is: {len(run.waiting):,}", _groups("", sections.left(run)))
     if tips := advice(run):
-        lines = (f"- {_text(tip.text)} {_some([_code(item) for item in tip.items])}".rstrip() for tip in tips)
+        lines = (f"- {_text(tip.text)} {some([_code(item) for item in tip.items], _PLACES)}".rstrip() for tip in tips)
         yield "### Advice\n\n" + "\n".join(lines)
     if run.conditions:
         facts = [f"{name}: {text}." for name, text in sections.method(run.conditions)[:2]]
@@ -104,10 +105,6 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]], limit: int, ali
 
 def _folded(summary: str, body: str) -> str:
     return body and f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
-
-
-def _some(items: Sequence[str]) -> str:
-    return ", ".join(items[:_PLACES]) + (f" and {len(items) - _PLACES:,} more" if len(items) > _PLACES else "")
 
 
 def _clipped(text: str) -> str:

@@ -9,13 +9,14 @@ import jinja2
 from dagfix.evidence.results import Parse
 from dagfix.report import sections
 from dagfix.report.advice import advice
-from dagfix.report.diff import file_patch
+from dagfix.report.diff import text_hunks
 from dagfix.report.figures import by_gain, change_in_words, duration, floor_of_pass, interval, lookup_count, lookups
 from dagfix.report.graph import draw
 from dagfix.report.headline import figures, headline
 from dagfix.report.run import Run
-from dagfix.report.text import counted, visible
+from dagfix.report.text import visible
 from dagfix.rewrite.outcome import Finding
+from dagfix.words import counted
 
 
 @dataclass(frozen=True)
@@ -104,9 +105,4 @@ def _rows(run: Run) -> list[Row]:
 
 def _diffs(run: Run, finding: Finding) -> list[tuple[str, list[str]]]:
     versions = finding.preview() if finding.preview else []
-    return [(run.layout.relative(after.path), _hunks(before.text, after.text)) for before, after in versions]
-
-
-def _hunks(before: str, after: str) -> list[str]:
-    """The lines of a patch, less the two that name the file."""
-    return file_patch("", before.encode(), after.encode()).decode().split("\n")[2:-1]
+    return [(run.layout.relative(after.path), text_hunks(before, after)) for before, after in versions]

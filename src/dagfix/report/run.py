@@ -31,6 +31,8 @@ class Run:
     """False for a dry run."""
     no_evidence_because: str = ""
     """Such as "no Airflow was found"."""
+    unloaded: tuple[str, ...] = ()
+    """Without evidence: the files in PATH that Airflow would parse."""
     compared: tuple[str, str] | None = None
     """OLD and NEW, as the user named them."""
 

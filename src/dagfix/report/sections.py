@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 
 from dagfix.evidence.results import Conditions, Evidence, Parse, Site
 from dagfix.report.run import Run
-from dagfix.report.text import counted, some
 from dagfix.rewrite.outcome import Finding
+from dagfix.words import counted, some
 
 Parses = Iterable[tuple[str, Parse]]
 
+EDITED_NOTE = "The names that they use were checked, but they were not run."
 _JINJA = "Jinja inside a Variable's value is no longer rendered"
 _JINJA_CHECK = "This is checked only for values in an export, such as that of --variables."
 
@@ -91,6 +92,11 @@ def unchecked(evidence: Evidence) -> list[tuple[str, str]]:
     return [(file.path, text) for file in evidence.files for text in file.unchecked]
 
 
+def edited_functions(evidence: Evidence) -> list[tuple[str, str]]:
+    files = (file for file in evidence.files if file.edited_functions)
+    return [(file.path, ", ".join(f"{name}()" for name in file.edited_functions)) for file in files]
+
+
 def proof_groups(run: Run) -> list[Group]:
     """All that qualifies the proof, gravest first. The tag is a tone."""
     evidence = run.evidence
@@ -108,6 +114,8 @@ def proof_groups(run: Run) -> list[Group]:
             *groups,
             Group("Not proved", "", "warn", unproved(evidence)),
             Group("Not compared", "The proof says nothing of these.", "warn", unchecked(evidence)),
+            # A hand edit may have done anything to a function; a codemod's is known.
+            Group("Edited functions", EDITED_NOTE, "" if run.rewrite else "warn", edited_functions(evidence)),
             Group(
                 "Intended differences",
                 "What the changes were meant to alter.",
@@ -164,8 +172,14 @@ def left(run: Run) -> list[Group]:
 
 def limits(conditions: Conditions) -> list[str]:
     """Whole sentences on what the figures and the proof do not cover."""
-    open_network = ["The network was open while the files were loaded."] if conditions.isolation is None else []
-    return [*conditions.notes, *open_network]
+    sentences = list(conditions.notes)
+    if keys := conditions.placeholder_variables:
+        sentences.append(
+            f"Variables that got placeholders, so that Jinja inside them was not checked: {some(keys, 5)}."
+        )
+    if conditions.isolation is None:
+        sentences.append("The network was open while the files were loaded.")
+    return sentences
 
 
 def method(conditions: Conditions) -> list[tuple[str, str]]:

@@ -11,9 +11,10 @@ from dagfix.project.layout import Layout
 from dagfix.project.source import Unreadable
 from dagfix.project.workspace import Workspace
 from dagfix.report.run import Move, Run
-from dagfix.report.text import counted, say, some
+from dagfix.report.text import say
 from dagfix.rewrite.change import Advice, Change
 from dagfix.rewrite.outcome import Finding, Rewrite
+from dagfix.words import counted, some
 
 Item = TypeVar("Item")
 _SHOWN = 5
@@ -156,7 +157,7 @@ def _print_groups(console: Console, layout: Layout, groups: dict[str, list[Findi
     for text, findings in ranked[:shown]:
         first = min(findings, key=lambda finding: (finding.path, finding.line))
         place = f"{layout.relative(first.path)}:{first.line}" + (", ..." if len(findings) > 1 else "")
-        say(console, text, lead=f"  {len(findings):>{width},}  ")
+        say(console, text, lead=f"  {len(findings):>{width},}  ", prose=True)
         say(console, place, "dim", lead=" " * (width + 4))
     if rest := ranked[shown:]:
         count = sum(len(findings) for _, findings in rest)
@@ -166,7 +167,7 @@ def _print_groups(console: Console, layout: Layout, groups: dict[str, list[Findi
 def _print_advice(console: Console, given: Sequence[Advice]) -> None:
     for advice in given:
         say(console)
-        say(console, advice.text, lead="Advice: ", lead_style="bold")
+        say(console, advice.text, lead="Advice: ", lead_style="bold", prose=True)
         for item in advice.items[:_SHOWN]:
             say(console, item, lead="  - ")
         _more(console, len(advice.items) - _SHOWN)

@@ -1,8 +1,7 @@
-"""Small helpers for words on a terminal."""
+"""Plain text on a terminal."""
 
 import re
 import textwrap
-from collections.abc import Sequence
 
 from rich.console import Console
 from rich.text import Text
@@ -16,19 +15,15 @@ def visible(text: str) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+def say(
+    console: Console, text: str = "", style: str = "", *, lead: str = "", lead_style: str = "", prose: bool = False
+) -> None:
+    """Prints plain text after `lead`, wrapped under itself and never inside a path.
 
-
-def some(items: Sequence[str], limit: int) -> str:
-    """The first few, and how many more there are."""
-    return ", ".join(items[:limit]) + (f" and {len(items) - limit:,} more" if len(items) > limit else "")
-
-
-def say(console: Console, text: str = "", style: str = "", *, lead: str = "", lead_style: str = "") -> None:
-    """Prints plain text after `lead`. On a terminal it wraps under itself, and never inside a path."""
+    In a log only `prose` is wrapped, so that a search finds any other line whole.
+    """
     lines = [visible(text)]
-    if console.is_terminal:
+    if console.is_terminal or prose:
         width = max(min(console.width, _WIDEST) - len(lead), 20)
         lines = textwrap.wrap(lines[0], width, break_long_words=False, break_on_hyphens=False) or [""]
     body = ("\n" + " " * len(lead)).join(lines)

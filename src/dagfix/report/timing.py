@@ -20,7 +20,8 @@ from dagfix.report.figures import (
     lookups,
     why_untimed,
 )
-from dagfix.report.text import counted, say, visible
+from dagfix.report.text import say, visible
+from dagfix.words import counted, some
 
 _ROWS = 15
 _MEASURED_ROWS = 40
@@ -29,23 +30,19 @@ _STYLES = {"faster": "green", "slower": "bold red"}
 _ALL = "--report FILE lists them all"
 
 
-def print_evidence(console: Console, evidence: Evidence) -> None:
-    """For `apply` and `compare`."""
-    print_proof(console, evidence)
-    print_timing(console, evidence)
+def print_evidence(console: Console, evidence: Evidence, *, list_intended: bool = False) -> None:
+    """For `apply`, whose summary has said what is intended, and `compare`."""
+    _print_proof(console, evidence, list_intended)
+    _print_timing(console, evidence)
 
 
-def print_proof(console: Console, evidence: Evidence) -> None:
+def _print_proof(console: Console, evidence: Evidence, list_intended: bool) -> None:
     say(console)
-    version = evidence.conditions.airflow_version
-    same = [file for file in evidence.files if file.proof == "same"]
-    if not evidence.verified:
-        say(console, "Not proved: the DAGs were not compared, because of --no-verify.", "bold yellow")
-    elif evidence.files:
-        intended = sum(difference.intended for file in same for difference in file.differences)
-        line = f"Proof on Airflow {version}: {len(same):,} of {counted(len(evidence.files), 'file')} give the same DAGs"
-        line += f", apart from {counted(intended, 'intended difference')}." if intended else "."
-        say(console, line, "bold green" if len(same) == len(evidence.files) else "bold")
+    say(console, *_proof_line(evidence))
+    if edited := sorted({f"{name}()" for file in evidence.files for name in file.edited_functions}):
+        say(console, f"Edited functions: {some(edited, 3)}. {sections.EDITED_NOTE}", lead="  ", prose=True)
+    if list_intended:
+        _print_list(console, "Intended differences", _lines(sections.differences(evidence, intended=True)), "bold")
     differences = _lines(sections.differences(evidence, intended=False))
     _print_list(console, f"Different: {counted(len(evidence.different), 'file')}", differences, "bold red", 20)
     rejected = [f"{found.finding.codemod}: {found.finding.message}; {found.reason}" for found in evidence.rejected]
@@ -60,7 +57,24 @@ def print_proof(console: Console, evidence: Evidence) -> None:
     _print_conditions(console, evidence.conditions, parses)
 
 
-def print_timing(console: Console, evidence: Evidence) -> None:
+def _proof_line(evidence: Evidence) -> tuple[str, str]:
+    """With its style."""
+    version, every = evidence.conditions.airflow_version, len(evidence.files)
+    same = [file for file in evidence.files if file.proof == "same"]
+    unproved = every - len(same) - len(evidence.different)
+    if not evidence.verified:
+        return "Not proved: the DAGs were not compared, because of --no-verify.", "bold yellow"
+    if evidence.shows_nothing:
+        return f"Not proved: no file could be loaded and compared on Airflow {version}.", "bold yellow"
+    line = f"Proof on Airflow {version}: {len(same):,} of {counted(every, 'file')} give the same DAGs"
+    if intended := sum(difference.intended for file in same for difference in file.differences):
+        line += f", apart from {counted(intended, 'intended difference')}"
+    if unproved:
+        line += f"; {unproved:,} could not be compared"
+    return f"{line}.", "bold green" if len(same) == every else "bold"
+
+
+def _print_timing(console: Console, evidence: Evidence) -> None:
     total = evidence.total
     say(console)
     if total is None:
@@ -182,9 +196,8 @@ def _print_failures(console: Console, parses: Sequence[tuple[str, Parse]]) -> No
     for group in groups[:_SHOWN]:
         say(console, group.title, lead=f"  {len(group.places):>{width},}  ")
         first = " ".join(group.places[0]).rstrip() + (", ..." if len(group.places) > 1 else "")
-        for line, style in ((group.note, ""), (first, "dim")):
-            if line:
-                say(console, line, style, lead=" " * (width + 4))
+        say(console, group.note, lead=" " * (width + 4), prose=True)
+        say(console, first, "dim", lead=" " * (width + 4))
     if rest := sum(len(group.places) for group in groups[_SHOWN:]):
         say(console, f"... and {rest:,} more; {_ALL}", "dim", lead="  ")
 
@@ -192,10 +205,9 @@ def _print_failures(console: Console, parses: Sequence[tuple[str, Parse]]) -> No
 def _print_conditions(console: Console, conditions: Conditions, parses: Sequence[tuple[str, Parse]]) -> None:
     attempts = _lines(sections.network_attempts(parses))
     _print_list(console, "Reaches for the network while it is parsed", attempts, "bold yellow")
-    if sentences := sections.limits(conditions):
-        say(console)
-        for sentence in sentences:
-            say(console, sentence, "dim")
+    say(console)
+    for sentence in (f"Import roots: {some(conditions.import_roots, 8)}", *sections.limits(conditions)):
+        say(console, sentence, "dim", prose=True)
 
 
 def _print_list(console: Console, title: str, lines: Sequence[str], style: str, limit: int = _SHOWN) -> None:

@@ -30,7 +30,7 @@ def compare(
         prover, judgements = Prover(sandbox, code_is_new=True), {}
         for path in paths:
             judgements[path] = prover.judge(path, ())
-            progress.advance(path)
+            progress.advance()
         return gather_evidence(sandbox, judgements, progress)
 
 

@@ -64,7 +64,7 @@ def _load(sandbox: Sandbox, paths: list[str], progress: Progress) -> dict[str, L
     loads = {}
     for path in paths:
         loads[path] = sandbox.load_somehow("after", path, describe=False)
-        progress.advance(path)
+        progress.advance()
     return loads
 
 
@@ -78,7 +78,7 @@ def _time(
     timer = Timer(sandbox, progress)
     timer.run({path: ["after"] for path, load in loads.items() if not load.failure}, iterations)
     if iterations is None:
-        timer.settle(is_unclear)
+        timer.settle(lambda: filter(is_unclear, timer.samples))
     timer.run_cold(lambda _: True)
     return timer
 

@@ -1,14 +1,13 @@
 """Opens the project that a command works on, and finds its Airflow."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dagfix.catalog.shipped import VERSIONS
 from dagfix.errors import DagfixError
-from dagfix.evidence.airflows import Airflow, find_airflow
+from dagfix.evidence.airflows import Airflow, find_airflow, is_version
 from dagfix.evidence.options import Progress
 from dagfix.project.config import load_settings
 from dagfix.project.environments import ChosenAirflow, airflow_in, default_environments
@@ -17,7 +16,7 @@ from dagfix.project.loading import load_workspace
 from dagfix.project.settings import Settings
 from dagfix.project.workspace import Workspace
 
-_VERSION = re.compile(r"(\d+)(?:\.(\d+))?(?:\.\d+)?")
+_FROM_SETTINGS = "the settings' Airflow"
 
 
 @dataclass(frozen=True)
@@ -57,28 +56,28 @@ def open_airflow(
 ) -> Airflow | None:
     """The Airflow for proof and timing. A version is installed on first use."""
     root = workspace.layout.root
-    return find_airflow(request.airflow or _configured(workspace.settings, root), root, requirements, progress)
+    configured = None if request.airflow else _configured(workspace.settings, root)
+    found = find_airflow(request.airflow or configured, root, requirements, progress)
+    return replace(found, origin=_FROM_SETTINGS) if found and configured else found
 
 
 def _configured(settings: Settings, root: Path) -> str | None:
     """A path in the settings starts at the project root."""
     choice = settings.airflow
-    if choice and not _VERSION.fullmatch(choice) and ("/" in choice or (root / choice).exists()):
+    if choice and not is_version(choice) and ("/" in choice or (root / choice).exists()):
         return str(root / os.path.expanduser(choice))
     return choice
 
 
 def _chosen_airflow(flag: str | None, root: Path) -> ChosenAirflow | None:
     choice = flag or _configured(load_settings(root), root)
-    origin = "--airflow" if flag else "the settings' Airflow"
+    origin = "--airflow" if flag else _FROM_SETTINGS
     if choice is None:
         return next(filter(None, (airflow_in(folder, name) for folder, name in default_environments(root))), None)
-    if version := _VERSION.fullmatch(choice):
-        if version[1] not in ("2", "3"):
-            raise DagfixError(f"Airflow {choice} is not supported; choose a version from 2.0 to 3.x, such as 2.11")
-        major = int(version[1])
+    if is_version(choice):
+        major, *minor = map(int, choice.split("."))
         newest = max(known for known in VERSIONS if known[0] == major)
-        return ChosenAirflow((major, int(version[2])) if version[2] else newest, origin)
+        return ChosenAirflow((major, minor[0]) if minor else newest, origin)
     # Only an interpreter named on the command line is run: the settings may come with an untrusted pull request.
     if flag and (found := find_airflow(flag, root)):
         return ChosenAirflow(found.release, origin, found.site_packages)
