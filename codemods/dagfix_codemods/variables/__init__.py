@@ -34,7 +34,8 @@ lists the keys for which it was assumed, and a key with `template` or `jinja` in
 that is a whole `sql` or `bash_command` keeps being rendered, through `task.render_template`.
 
 A template gives a string. So a part of a JSON Variable or of a Connection that is a whole argument, and may be a
-number or `None`, needs a decision unless the values show that it is a string.
+number or `None`, needs a decision unless the values show that it is a string. So does a field that one of the
+project's own tests looks at, since the test would see the template.
 """
 
 import ast

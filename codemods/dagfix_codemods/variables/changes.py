@@ -30,6 +30,7 @@ from dagfix_codemods.variables.fields import Field
 from dagfix_codemods.variables.flow import Flow, Tracer
 from dagfix_codemods.variables.spelling import Part, Spelling, narrowed, spell
 from dagfix_codemods.variables.strings import has_jinja
+from dagfix_codemods.variables.tested import look_by_a_test
 
 _FAILS_LATER = "if it is missing, the task fails instead of the file"
 
@@ -78,7 +79,7 @@ def templated(project: Project, read: Read) -> Change:
 
     templates = [(spelling.node, _template(read, spelling, fields)) for spelling, fields in found.sites]
     written = Written(list(template_edits(templates)))
-    spared, caveat, title = project.phases.parsing(read.call).bit_count(), _caveat(read, found), ""
+    spared, caveat, title = project.phases.parsing(read.call).bit_count(), _caveat(project, read, found), ""
     if found.holder:
         try:
             planned = plan(project, found.holder, found.flow.settled, found.flow.staying)
@@ -195,10 +196,12 @@ def _renders_differently(value: object, found: Field) -> bool:
     return names_file or has_jinja(text + found.carrier.after[:1]) or "\r" in text
 
 
-def _caveat(read: Read, found: _Templates) -> str | None:
+def _caveat(project: Project, read: Read, found: _Templates) -> str | None:
     for spelling, fields in found.sites:
         if changing := next((each for each in fields if each.may_change_type), None):
             return f"{changing.name} gets {text_of(spelling.node)} as a string, even if it is a number, a list or None"
+        if look := next(filter(None, (look_by_a_test(project, each) for each in fields)), None):
+            return f"{project.layout.relative(module_of(look).path)} looks at {look.attr}, and would see the template"
         is_rendered = all(each.is_whole_code for each in fields)
         if spelling.value is UNKNOWN and not is_rendered and re.search("template|jinja", read.key or "", re.IGNORECASE):
             return f"the name of {read.label} suggests that it holds Jinja, which would no longer be rendered"

@@ -20,7 +20,11 @@ Part = str | ast.expr
 """Jinja text, or a Python name to format into it."""
 
 _ACCESSOR_ATTRIBUTES = ("get", "var")
-_CONNECTION_PARTS = ("host", "login", "password", "schema", "port", "conn_type", "conn_id", "extra")
+_CONNECTION_PARTS = {
+    **dict.fromkeys(("host", "login", "password", "schema", "conn_type", "extra"), "part"),
+    "port": "typed",
+    "conn_id": "text",
+}
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,7 @@ def _narrower(project: Project, spelling: Spelling) -> Spelling | None:
         return Spelling(fallback[0], (*parts, " or ", *_literal(project, fallback[1])), "text")
     if spelling.kind == "connection" and isinstance(outer, ast.Attribute):
         if outer.attr in _CONNECTION_PARTS:
-            return Spelling(outer, (*parts, f".{outer.attr}"), "typed" if outer.attr == "port" else "part")
+            return Spelling(outer, (*parts, f".{outer.attr}"), _CONNECTION_PARTS[outer.attr])
         if outer.attr == "get_uri" and (call := call_of(outer)):
             return Spelling(call, (*parts, ".get_uri()"), "text")
         return Spelling(outer, (*parts, ".extra_dejson"), "json") if outer.attr == "extra_dejson" else None

@@ -21,6 +21,7 @@ HEAVY_PACKAGES = words("""
     nltk spacy gensim langchain langchain_core langchain_community langchain_openai llama_index openai anthropic
     web3 selenium playwright scrapy elasticsearch opensearchpy pymongo cassandra neo4j paramiko pysftp
     great_expectations papermill nbconvert IPython faker stripe twilio github simple_salesforce facebook_business
+    airflow_client aiohttp frictionless telegram fabric
 """)
 
 LOADED_BY_AIRFLOW = words("airflow sqlalchemy jinja2 pendulum pydantic dateutil yaml")

@@ -5,7 +5,7 @@ A set of files is an int with one bit for each, so that one pass over the call g
 
 import ast
 from collections import defaultdict
-from collections.abc import Container, Hashable, Iterator, Mapping
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -35,8 +35,14 @@ _TASK_METHODS = frozenset({"execute", "execute_complete", "poke", "pre_execute",
 
 class Phases:
     def __init__(
-        self, modules: Mapping[Path, Module], parsed: frozenset[Path], imports: ImportGraph, classes: Classes
+        self,
+        modules: Mapping[Path, Module],
+        parsed: frozenset[Path],
+        imports: ImportGraph,
+        classes: Classes,
+        is_test: Callable[[Path], bool],
     ) -> None:
+        self._is_test = is_test
         self._modules = modules
         self._imports = imports
         self._names: Names = imports.names
@@ -96,7 +102,7 @@ class Phases:
         """DAG files, and parsed files that no DAG file loads: the first are what a helper is judged by."""
         counted = self.dag_files
         for position, path in enumerate(self._files):
-            if not self._reached[self._modules[path].scope] & (self.dag_files | _TASK) and not is_test_file(path):
+            if not self._reached[self._modules[path].scope] & (self.dag_files | _TASK) and not self._is_test(path):
                 counted |= 2 << position
         return counted
 
@@ -186,10 +192,6 @@ class Phases:
             else:
                 seen.add(target)
                 stack.append((target, iter(self._edges.get(target, ()))))
-
-
-def is_test_file(path: Path) -> bool:
-    return path.name.startswith(("test_", "conftest.")) or path.name.endswith("_test.py") or "tests" in path.parts[-4:]
 
 
 def _methods(module: Module) -> list[Function]:

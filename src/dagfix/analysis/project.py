@@ -87,7 +87,7 @@ class Project:
 
     @cached_property
     def phases(self) -> Phases:
-        return Phases(self.modules, self.parsed_files, self.imports, self.classes)
+        return Phases(self.modules, self.parsed_files, self.imports, self.classes, self.layout.is_test)
 
     @cached_property
     def parsed_files(self) -> frozenset[Path]:

@@ -20,6 +20,10 @@ class Layout:
     def in_dag_folder(self, path: Path) -> bool:
         return _is_under(path, self.dag_folders)
 
+    def is_test(self, path: Path) -> bool:
+        is_named_so = path.name.startswith(("test_", "conftest.")) or path.name.endswith("_test.py")
+        return is_named_so or not {"test", "tests"}.isdisjoint(path.parts[len(self.root.parts) :])
+
     def relative(self, path: Path) -> str:
         """The path as reports show it."""
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
