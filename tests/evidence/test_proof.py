@@ -113,6 +113,11 @@ DIFFERENT = {
     ),
     "edge": (dag_file(TWO_TASKS + "a >> b"), dag_file(TWO_TASKS), "d.b: no longer waits for a"),
     "task": (dag_file(TWO_TASKS), dag_file("Empty(task_id='a')"), "d.b: the task is gone"),
+    "group": (
+        dag_file("Empty(task_id='a')"),
+        dag_file("with TaskGroup('g', prefix_group_id=False):\n    Empty(task_id='a')"),
+        "d.a: task_group was None, is g",
+    ),
     "operator": (echo("'x'"), dag_file("Empty(task_id='t')"), "was a BashOperator, is a EmptyOperator"),
     "schedule": (dag_file(arguments="schedule='@daily'"), dag_file(arguments="schedule='@hourly'"), "timetable"),
     "undeclared_mode": (

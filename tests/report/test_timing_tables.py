@@ -4,7 +4,7 @@ from dataclasses import replace
 from rich.console import Console
 
 import sample_runs as samples
-from dagfix.evidence.results import LoadFailure, Parse
+from dagfix.evidence.results import Difference, LoadFailure, Parse
 from dagfix.report.timing import print_evidence, print_measurement
 
 
@@ -53,6 +53,12 @@ def test_a_comparison_shows_nothing_unless_a_file_loads_on_both_sides():
     for verified in (True, False):
         assert samples.evidence([mended], verified=verified).shows_nothing
         assert not samples.evidence([mended, fine], verified=verified).shows_nothing
+
+
+def test_one_file_with_many_differences_does_not_hide_another():
+    many = tuple(Difference("d", f"t{n}", "owner", "owner differs") for n in range(100))
+    files = [replace(samples.timed(f"dags/{name}.py", 1, 1), proof="different", differences=many) for name in "ab"]
+    assert "  dags/b.py: d.t0: owner differs" in printed(print_evidence, samples.evidence(files))
 
 
 def test_edited_functions_are_named_once_for_all_files():

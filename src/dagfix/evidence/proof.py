@@ -91,6 +91,9 @@ class _Comparer:
         if old.facts["operator"] != new.facts["operator"]:
             self._add(dag_id, task_id, "task", f"was a {old.facts['operator']}, is a {new.facts['operator']}")
             return
+        if old.facts["group"] != new.facts["group"] and not pairing.dissolved:
+            was, now = (str(task.facts["group"]) for task in (old, new))
+            self._add(dag_id, task_id, "task_group", _was_and_is("task_group", was, now, self._veil))
         self._unrendered.update(new.facts["unrendered"])
         for name, text in self._changed(old.facts, new.facts):
             declared = name.partition("[")[0] in self._alters and (old.facts["sensor"] or name not in _ONLY_OF_SENSORS)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from dagfix.evidence.results import Conditions, Evidence, Parse, Site
 from dagfix.report.run import Run
@@ -76,9 +77,9 @@ def network_attempts(parses: Parses) -> list[tuple[str, str]]:
 
 
 def differences(evidence: Evidence, *, intended: bool) -> list[tuple[str, str]]:
-    return [
-        (file.path, str(found)) for file in evidence.files for found in file.differences if found.intended == intended
-    ]
+    """Every file's first comes before any file's second, so that a list that is cut still names the files."""
+    by_file = ([(f.path, str(found)) for found in f.differences if found.intended == intended] for f in evidence.files)
+    return [difference for row in zip_longest(*by_file) for difference in row if difference]
 
 
 def unproved(evidence: Evidence) -> list[tuple[str, str]]:
