@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Iterable
 
-from dagfix.analysis.phases import is_test_file
 from dagfix.analysis.tree import ancestors, is_inside, keyword, module_of, parent, string_value
 from dagfix.rewrite.blocks import separator
 from dagfix_codemods.subdags import renaming
@@ -22,7 +21,7 @@ def follow_mentions(migration: Migration, other_children: Iterable[str]) -> None
     """`other_children` are the ids of the SubDAGs that this change leaves."""
     others = list(other_children)
     for mention in migration.project.fact(all_mentions):
-        is_test = isinstance(mention.home, ast.AST) and is_test_file(module_of(mention.home).path)
+        is_test = isinstance(mention.home, ast.AST) and migration.project.layout.is_test(module_of(mention.home).path)
         if mention.dag is None or is_test:
             continue
         named = {value for value in mention.dag.values if value.strip(ANY + LIVE + ".")}

@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Iterator
 
-from dagfix.analysis.phases import is_test_file
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function
 from dagfix.analysis.tree import function_around, keyword, module_of, symbol_of
@@ -149,7 +148,7 @@ def _check(migration: Migration) -> None:
 
 def _check_factory(migration: Migration, function: Function) -> None:
     for use in other_uses(migration.reader, function, migration.sites):
-        if not is_test_file(module_of(use).path):
+        if not migration.project.layout.is_test(module_of(use).path):
             raise Blocked.at(use, "the factory is also used for something else", "give that use a function of its own")
         migration.lose("a test that calls the factory has to be rewritten", use)
     symbol = symbol_of(function)

@@ -7,7 +7,6 @@ from functools import cache, cached_property
 from dagfix.analysis.airflow_api import decorator_name
 from dagfix.analysis.calls import bind, defined_function
 from dagfix.analysis.module import Module
-from dagfix.analysis.phases import is_test_file
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function
 from dagfix.analysis.tree import call_of, class_around, last_name, module_of, parent, scope_of, symbol_of
@@ -33,7 +32,9 @@ class CallSites:
         """None if nothing calls it, or if it is also handed on as a value. Tests count only if nothing else does."""
         uses = self._uses(function)
         parsed = self._project.workspace.parsed_by_airflow
-        real = [use for use in uses if (path := module_of(use).path) in parsed or not is_test_file(path)]
+        real = [
+            use for use in uses if (path := module_of(use).path) in parsed or not self._project.layout.is_test(path)
+        ]
         return _as_calls(real or uses)
 
     def _targets(self, call: ast.Call) -> list[Function]:

@@ -1,0 +1,5 @@
+from deploy import dag
+
+
+def test_host():
+    assert dag.get_task("push").env["HOST"] == "localhost"
