@@ -27,7 +27,7 @@ ecosystem: $(INSTALLED)
 	"$(BIN)/python" scripts/ecosystem.py "$(or $(CORPUS),$(error give CORPUS=folder))" $(ARGS)
 
 bench: $(INSTALLED)
-	"$(BIN)/python" benchmarks/speed.py $(if $(CORPUS),--corpus "$(CORPUS)") $(ARGS)
+	PYTHONPATH=scripts "$(BIN)/python" benchmarks/speed.py $(if $(CORPUS),--corpus "$(CORPUS)") $(ARGS)
 
 $(INSTALLED): pyproject.toml
 	test -x "$(BIN)/python" || $(PYTHON) -m venv .venv

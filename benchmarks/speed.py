@@ -16,6 +16,7 @@ from pathlib import Path
 from projects import write_one_file, write_project
 from uv import find_uv_bin
 
+from checkouts import add_options, checkouts
 from dagfix.project.loading import load_workspace
 
 BIN = Path(sys.executable).parent
@@ -94,7 +95,7 @@ def install_airflint(folder: Path) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", type=Path, help="a folder of checkouts")
-    parser.add_argument("--folders", type=Path, help="lines of a checkout's name, a tab and its DAG folder")
+    add_options(parser)
     parser.add_argument("--sizes", type=int, nargs="*", default=[1000, 10_000], help="of the generated projects")
     parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--no-airflint", action="store_true")
@@ -111,11 +112,9 @@ def main() -> None:
             )
             shutil.rmtree(scratch / "many")
             shutil.rmtree(scratch / "one")
-        lines = options.folders.read_text().splitlines() if options.folders else []
-        folders = dict(line.split("\t")[:2] for line in lines)
         results = []
-        for checkout in sorted(options.corpus.glob("*/")) if options.corpus else ():
-            results.append(costs(checkout / folders.get(checkout.name, "."), options.repeats, airflint))
+        for checkout, folder in checkouts(options.corpus, options).items() if options.corpus else ():
+            results.append(costs(checkout / folder, options.repeats, airflint))
             show(checkout.name, results[-1])
         if results:
             by_tool = {name: [found[name] for found in results] for name in results[0]}

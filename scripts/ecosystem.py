@@ -15,6 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from checkouts import add_options, checkouts
 from dagfix.analysis.heavy import heavy_library
 from dagfix.analysis.import_graph import imported_name
 from dagfix.analysis.project import Project
@@ -115,22 +116,16 @@ def report(results: list[Result]) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder of checkouts")
-    parser.add_argument("--folders", type=Path, help="lines of a checkout's name, a tab and its DAG folder")
-    parser.add_argument("--only", nargs="+", help="the names of the checkouts to try")
+    add_options(parser)
     parser.add_argument("--target-version", type=lambda text: tuple(map(int, text.split("."))))
     parser.add_argument("--unsafe", action="store_true")
     parser.add_argument("--diffs", type=Path, help="a folder in which to keep each checkout's diff")
     options = parser.parse_args()
-    lines = options.folders.read_text().splitlines() if options.folders else []
-    folders = dict(line.split("\t")[:2] for line in lines)
-    checkouts = [path for path in sorted(options.corpus.iterdir()) if path.is_dir()]
-    checkouts = [path for path in checkouts if not options.only or path.name in options.only]
-    if not checkouts:
-        parser.error(f"no checkout in {options.corpus}")
+    found = checkouts(options.corpus, options)
     if options.diffs:
         options.diffs.mkdir(parents=True, exist_ok=True)
     with ProcessPoolExecutor() as pool:
-        running = [pool.submit(try_checkout, path, folders.get(path.name, "."), options) for path in checkouts]
+        running = [pool.submit(try_checkout, path, folder, options) for path, folder in found.items()]
         results = [future.result() for future in running]
     report(results)
     return int(any(result.faults for result in results))

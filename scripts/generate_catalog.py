@@ -165,7 +165,7 @@ def slimmed(classes: set[Ancestry]) -> dict[ClassFacts, ClassFacts]:
         if facts in polling and name != "__init__":
             return method
         uses = frozenset(used for used in method.uses if used.removeprefix(SUPER) in method_names)
-        kept = Method(is_property=method.is_property, uses=uses, connects=method.connects)
+        kept = Method(is_property=method.is_property, uses=uses)
         return replace(kept, inspects=method.inspects, calls=method.calls) if facts in rendering else kept
 
     def slim(facts: ClassFacts) -> ClassFacts:

@@ -166,26 +166,3 @@ def test_parameters_are_those_that_a_caller_can_give(profile):
     assert "bash_command" not in found.parameters
     defaults = {name: found.parameters[name] for name in ("limit", "when", "env", "retries", "depends_on_past")}
     assert defaults == {"limit": "10", "when": None, "env": "None", "retries": None, "depends_on_past": "False"}
-
-
-@pytest.mark.parametrize(
-    ("base", "body", "expected"),
-    [
-        ("BaseHook", "self.conn_id = conn_id", False),
-        ("BaseHook", "self.host = self.get_connection(conn_id).host", True),
-        ("BaseHook", "self.s3 = boto3.client('s3')", True),
-        ("BaseHook", "self.log_in()", True),
-        ("GCSHook", "super().__init__(conn_id)", True),
-        ("GCSHook", "pass", False),
-    ],
-)
-def test_a_hook_that_connects_when_it_is_made(profile, base, body, expected):
-    found = profile(f"""
-        class Hook({base}):
-            def __init__(self, conn_id):
-                {body}
-            def log_in(self):
-                self.api = ApiClient()
-    """)
-    assert found.is_hook
-    assert found.init_has_effects is expected

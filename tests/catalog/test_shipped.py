@@ -98,9 +98,8 @@ def test_an_argument_that_only_an_option_makes_the_constructor_look_at(path, arg
 
 def test_hooks():
     find = Catalog((2, 11)).find
-    assert find("airflow.providers.ssh.hooks.ssh.SSHHook").init_has_effects
+    assert find("airflow.providers.ssh.hooks.ssh.SSHHook").is_hook
     assert find("airflow.hooks.S3_hook.S3Hook").is_hook
-    assert not find("airflow.hooks.S3_hook.S3Hook").init_has_effects
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import ast
 import re
 import sys
 import warnings
-from bisect import bisect_right
 from collections.abc import Callable
 from functools import cached_property
 from itertools import accumulate
@@ -96,9 +95,6 @@ class Module:
     def line_start(self, line: int) -> int:
         """The offset of a 1-based line; the end of the text for the line after the last."""
         return min(self._line_starts[line - 1], len(self.text))
-
-    def line_at(self, offset: int) -> int:
-        return bisect_right(self._line_starts, offset)
 
     def offset(self, line: int, byte_column: int) -> int:
         """`ast` counts columns in UTF-8 bytes."""

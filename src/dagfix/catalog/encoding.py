@@ -66,8 +66,6 @@ def _atoms(entry: Entry) -> Iterator[Atom]:
         yield "methods", name
         if method.is_property:
             yield "properties", name
-        if method.connects:
-            yield "connects", name
         for kind in _METHOD_SETS:
             yield from ((f"{name}.{kind}", item) for item in getattr(method, kind))
 
@@ -109,7 +107,7 @@ def _entry(name: str, sections: defaultdict[str, list[str]]) -> Entry:
 
 def _method(name: str, sections: defaultdict[str, list[str]]) -> Method:
     sets = {kind: frozenset(sections.get(f"{name}.{kind}", ())) for kind in _METHOD_SETS}
-    return Method(is_property=name in sections["properties"], connects=name in sections["connects"], **sets)
+    return Method(is_property=name in sections["properties"], **sets)
 
 
 def _constructor(sections: defaultdict[str, list[str]]) -> Constructor:

@@ -38,7 +38,6 @@ class Method:
     shared_writes: frozenset[str] = frozenset()
     pushes: frozenset[str] = frozenset()
     pulls: frozenset[str] = frozenset()
-    connects: bool = False
 
 
 @dataclass(frozen=True)

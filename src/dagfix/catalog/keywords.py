@@ -108,9 +108,6 @@ class ConstructorChain:
         homes = {keyword: self._homes(self._first, keyword) for keyword in self._first.accepted}
         return frozenset(keyword for keyword, attributes in homes.items() if attributes and attributes <= safe)
 
-    def connects(self) -> bool:
-        return any(method.connects for _, method in self._methods_run())
-
     def _methods_run(self) -> Iterator[tuple[ClassFacts, Method]]:
         owners = [link.owner for link in self._added if "__init__" in link.owner.methods]
         return self._ancestry.reachable((owner, owner.methods["__init__"]) for owner in owners)

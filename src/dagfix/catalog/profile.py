@@ -110,11 +110,6 @@ class ClassProfile:
         return next(filter(None, map(reschedule_blocker, self.variants)), None)
 
     @cached_property
-    def init_has_effects(self) -> bool:
-        """Whether the constructor looks up a connection or makes a client."""
-        return any(chain.connects() for chain in self._chains)
-
-    @cached_property
     def _chains(self) -> tuple[ConstructorChain, ...]:
         return tuple(ConstructorChain(variant) for variant in self.variants)
 

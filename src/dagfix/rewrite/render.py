@@ -97,7 +97,7 @@ class Renderer:
 
         result = settled(parts.frees)
         if source.path in self.dag_files and not passes_safe_mode(result.text, self.target):
-            kept, note = _safe_mode_import(edited, parts.frees, self.target)
+            kept, note = _safe_mode_import(edited, parts.frees)
             result = settled([freed for freed in parts.frees if freed != kept], [note])
         if result.text == edited.text:
             return edited
@@ -106,9 +106,7 @@ class Renderer:
         return _parsed(result)
 
 
-def _safe_mode_import(
-    module: Module, frees: Sequence[Freed], target: tuple[int, int] | None
-) -> tuple[Freed | None, Edit]:
+def _safe_mode_import(module: Module, frees: Sequence[Freed]) -> tuple[Freed | None, Edit]:
     """The freed import that keeps a DAG file recognisable, with the comment that says so; or a comment alone."""
     for freed in frees:
         symbol = module.scope.symbols.get(freed.name)

@@ -145,7 +145,7 @@ class _ImportBlock:
                 merged[host][replace(wanted, inside=None)] = None
             else:
                 new.append(wanted)
-        edits = list(self._insertions(new, dropped))
+        edits = list(self._insertions(new))
         removed = []
         for statement in self._present:
             going = [alias for alias in statement.names if alias in dropped]
@@ -183,19 +183,17 @@ class _ImportBlock:
     def _order(self, statement: Any) -> tuple[int, bool, str]:
         return statement_order(as_import(statement.names[0], statement), self._is_local)
 
-    def _insertions(self, new: list[Import], dropped: Sequence[ast.alias]) -> Iterator[Edit]:
+    def _insertions(self, new: list[Import]) -> Iterator[Edit]:
         places: defaultdict[tuple[int, int, int | None], list[str]] = defaultdict(list)
         indent = indent_of(self._present[0]) if self._present else ""
         for group in statements(new, self._is_local):
             order = statement_order(group[0], self._is_local)
-            line, blank_lines = self._place(group[0], order, dropped)
+            line, blank_lines = self._place(group[0], order)
             places[line, order[0], blank_lines] += statement_lines(self._module, group, indent)
         for (line, _, blank_lines), lines in places.items():
             yield replace_lines(self._module, line + 1, line, lines, blank_lines)
 
-    def _place(
-        self, wanted: Import, order: tuple[int, bool, str], dropped: Sequence[ast.alias]
-    ) -> tuple[int, int | None]:
+    def _place(self, wanted: Import, order: tuple[int, bool, str]) -> tuple[int, int | None]:
         """The line after which a statement goes, and the blank lines around it: some only if it starts a section."""
         usable = self._usable(wanted)
         if order[0] < _LOCAL_SECTION and usable:

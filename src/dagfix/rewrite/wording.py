@@ -2,9 +2,11 @@
 
 import ast
 
+from dagfix.words import counted
+
 
 def dag_files(count: int) -> str:
-    return "1 DAG file" if count == 1 else f"{count} DAG files"
+    return counted(count, "DAG file")
 
 
 def excerpt(node: ast.AST) -> str:

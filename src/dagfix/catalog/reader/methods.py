@@ -18,10 +18,6 @@ _MUTATORS = frozenset(
 _LEAVE_SELF_ALONE = frozenset({"super", "type", "isinstance", "hasattr", "__init__", "persist"})
 # A handle to a service. Making it again loses nothing, unlike a count or a time.
 _HANDLE = re.compile(r"(hook|client|conn|connection|session)(_?class)?$", re.IGNORECASE)
-_CONNECTS = re.compile(
-    r"_?get_(\w+_)?(conn|connection|connections|client|credentials|session|service)(_type)?|connect|client|resource"
-    r"|\w*Client"
-)
 
 
 def read_method(function: Function, flow: ValueFlow) -> Method:
@@ -52,7 +48,6 @@ def read_method(function: Function, flow: ValueFlow) -> Method:
         shared_writes=frozenset(_shared_writes(function, nodes, changed, self)),
         pushes=frozenset(_xcom_key(call) for call in calls if last_name(call.func) == "xcom_push"),
         pulls=frozenset(_xcom_key(call) for call in calls if last_name(call.func) == "xcom_pull"),
-        connects=any(_CONNECTS.fullmatch(last_name(call.func)) or _reads_variable(call) for call in calls),
     )
 
 
@@ -215,7 +210,3 @@ def _xcom_key(call: ast.Call) -> str:
     if last_name(call.func) == "xcom_pull":
         return "return_value" if len(call.args) < 2 else UNKNOWN
     return text_of(call.args[0]) if call.args else UNKNOWN
-
-
-def _reads_variable(call: ast.Call) -> bool:
-    return isinstance(call.func, ast.Attribute) and call.func.attr == "get" and last_name(call.func.value) == "Variable"
