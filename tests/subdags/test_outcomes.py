@@ -45,9 +45,43 @@ def python(body):
     return {"top": f"def run(**context):\n    {body}", "task": 'PythonOperator(task_id="work", python_callable=run)'}
 
 
+def behind(body):
+    return {"top": python(body)["top"], "outside": 'sub >> PythonOperator(task_id="next", python_callable=run)'}
+
+
+def bash(command):
+    return f'BashOperator(task_id="echo", bash_command={command!r})'
+
+
 @pytest.mark.parametrize(
     ("parts", "loss"),
     [
+        (python('print(context["dag_run"].conf["size"])'), "dag_run.conf"),
+        (python('return getattr(context["dag_run"], "conf", {})'), "dag_run.conf"),
+        (python('return context["dag_run"].run_type'), "looks at its run"),
+        ({"task": bash("{% set run = dag_run %}{{ run.conf }}")}, "looks at its run"),
+        (python('return context["params"].get("size")') | {"parent": ', params={"size": 1}'}, "parent's params"),
+        ({"task": bash("{{ params }}"), "parent": ', params={"size": 1}'}, "parent's params"),
+        ({"task": bash("{{ ds }}"), "parent": ', user_defined_macros={"ds": 1}'}, "now defines"),
+        ({"child": ', user_defined_macros={"ds": 1}', "outside": bash("{{ ds }}")}, "`user_defined_macros` is lost"),
+        (behind('return context["dag_run"].get_task_instance("sub").state'), "looks at the operator"),
+        (behind('return context["task"].upstream_task_ids'), "looks at the operator"),
+        ({"outside": bash("{{ dag_run.get_task_instance('sub').state }}")}, "looks at the operator"),
+        (behind('return context["ti"].xcom_pull(key="size")'), "without task_ids in the parent"),
+        (
+            python('return size(context["dag_run"], task_id="work")\ndef size(dag_run, task_id): return dag_run.conf'),
+            "dag_run.conf",
+        ),
+        (python('return dict(task_id=context["ti"].task_id)') | {"outside": TWICE}, "a task id"),
+        (python('return XCom.get_one(task_id="work")') | {"outside": TWICE}, "does not get the group's prefix"),
+        (
+            {"outside": 'ExternalTaskSensor(task_id="wait", **{"external_dag_id": "shop", "external_task_id": "sub"})'},
+            "still names the operator's task id",
+        ),
+        (
+            {"outside": 'Wait.partial(task_id="wait", external_dag_id="shop.sub").expand(external_task_id=["work"])'},
+            "still names the child's DAG id",
+        ),
         (python('return context["dag_run"].conf["size"]'), "dag_run.conf"),
         (python('return context["dag"].dag_id'), "its DAG's id"),
         (python('return context["ti"].task_id') | {"outside": TWICE}, "a task id"),
@@ -167,7 +201,7 @@ def test_without_a_target_the_helper_runs_on_what_the_imports_allow(tmp_path):
 def test_airflow_does_not_parse_the_helper(tmp_path):
     write_files(tmp_path, {"dags/.airflowignore": "drafts"})
     migrate(tmp_path, outside=NEXT)
-    assert (tmp_path / "dags/.airflowignore").read_text().split() == ["drafts", "task_group_helpers.py"]
+    assert (tmp_path / "dags/.airflowignore").read_text().split() == ["drafts", r"^task_group_helpers\.py$"]
     assert load(tmp_path).workspace.parsed_by_airflow == {tmp_path / "dags/shop.py"}
 
 

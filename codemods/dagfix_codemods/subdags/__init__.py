@@ -30,7 +30,8 @@ summary lists both. Retries and callbacks that the operator only inherited, from
 too, no longer have a second round.
 
 What a group cannot keep makes the change a decision that names it: a concurrency cap, a callback or timeout of the
-operator alone, a task that reads `dag_run.conf` or its own ids, a reference that cannot be followed.
+operator alone, a task that reads `dag_run.conf` or its own ids, a task of the parent that looks the operator up, a
+reference that cannot be followed.
 """
 
 from collections.abc import Iterable

@@ -58,7 +58,9 @@ def _laid_out(
     for wrapper in wrappers:
         text = wrapper.around(text)
     rest = module.text[span(site.call)[1] : module.line_start(last_line(site.call) + 1)].partition("#")[0].strip()
-    if fits(module, column + len(rest) * (indent == line_indent(site.call)), text):
+    # A line that was long already reads no better for a break in its middle.
+    is_no_longer = "\n" not in text + text_of(site.call) and rest and len(text) <= len(text_of(site.call))
+    if is_no_longer or fits(module, column + len(rest) * (indent == line_indent(site.call)), text):
         return text
     step = step_at(statement_of(site.call))
     first = _laid_out(migration, site, inner, wrappers[:-1], indent + step, len(indent + step))

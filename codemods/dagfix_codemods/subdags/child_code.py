@@ -1,15 +1,16 @@
 """The code and templates that one family's tasks run, and which of that other tasks run too."""
 
 import ast
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
 from dagfix.analysis.tree import keyword, module_of, span, string_value, text_of
 from dagfix_codemods.subdags.mentions import Mention, all_mentions, branch_mention, whole_string
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.reach import Reach, parts_of, shared_part
-from dagfix_codemods.subdags.tasks import WRAPPER, Builders
+from dagfix_codemods.subdags.reach import Reach, is_callback, parts_of, shared_part
+from dagfix_codemods.subdags.tasks import WRAPPER, Builders, Task
 
 Home = ast.AST | Path
 
@@ -19,9 +20,13 @@ class ChildCode:
         self._migration = migration
         self._reader = migration.reader
         self._tasks = [task for task in migration.all_tasks if task.kind != WRAPPER]
-        self.reach = self._reach(with_callbacks=True)
         self.work = self._reach(with_callbacks=False)
         """Less the callbacks, which report on whatever task they are given and so follow a rename by nature."""
+        self.reach = self._reach(with_callbacks=True) if self._has_callbacks() else self.work
+
+    def _has_callbacks(self) -> bool:
+        calls = (call for task in self._tasks for call in task.calls)
+        return self.work.skips_callbacks or any(is_callback(given.arg) for call in calls for given in call.keywords)
 
     def _reach(self, with_callbacks: bool) -> Reach:
         migration = self._migration
@@ -31,11 +36,33 @@ class ChildCode:
         return Reach(self._reader, starts, with_callbacks)
 
     @cached_property
+    def _pulls(self) -> list[Mention]:
+        return [found for found in self._reader.project.fact(all_mentions) if found.kind == "pull" and not found.dag]
+
+    @cached_property
+    def other_pulls(self) -> list[Mention]:
+        """Those within one DAG that the child does not run."""
+        return [pull for pull in self._pulls if not self.reach.holds(pull.home)]
+
+    @cached_property
+    def parents_tasks(self) -> list[Task]:
+        found: dict[Task, None] = {}
+        for site in self._migration.sites:
+            for task in self._migration.outside(site):
+                dags = self._reader.dags.dags(task.call).found
+                if not keyword(task.call, "subdag") and (not dags or set(dags) & set(site.parents)):
+                    found[task] = None
+        return list(found)
+
+    @cached_property
+    def of_parents(self) -> Reach:
+        return work_of(self._migration, self.parents_tasks)
+
+    @cached_property
     def mentions(self) -> list[Mention]:
         """Of tasks in the same DAG."""
-        pulls = (found for found in self._reader.project.fact(all_mentions) if found.kind == "pull" and not found.dag)
         branches = (branch_mention(self._reader, task) for task in self._tasks if task.is_branch)
-        return [*(pull for pull in pulls if self.reach.holds(pull.home)), *branches]
+        return [*(pull for pull in self._pulls if self.reach.holds(pull.home)), *branches]
 
     @cached_property
     def shared(self) -> Reach:
@@ -54,6 +81,11 @@ class ChildCode:
         return shared
 
 
+def work_of(migration: Migration, tasks: Iterable[Task]) -> Reach:
+    parts = (part for task in tasks if task.kind != WRAPPER for part in parts_of(task, with_callbacks=False))
+    return Reach(migration.reader, parts, with_callbacks=False)
+
+
 def templates_in(migration: Migration, reach: Reach) -> Iterator[tuple[Home, Path, int, str]]:
     """Each string and file that holds Jinja, with its place and its text as it is written."""
     constants = (node for node in reach.nodes if isinstance(node, ast.Constant) and string_value(node))
@@ -61,6 +93,17 @@ def templates_in(migration: Migration, reach: Reach) -> Iterator[tuple[Home, Pat
         if "{{" in text_of(string) or "{%" in text_of(string):
             yield string, module_of(string).path, span(string)[0], text_of(string)
     yield from ((path, path, 0, migration.project.sources[path].text) for path in reach.templates)
+
+
+def tags_in(migration: Migration, reach: Reach) -> Iterator[tuple[Home, str]]:
+    for home, _, _, text in templates_in(migration, reach):
+        yield from ((home, tag) for tag in re.findall(r"\{[{%].*?[%}]\}", text, re.DOTALL))
+
+
+def uses_in_jinja(migration: Migration, reach: Reach, names: set[str]) -> list[Home]:
+    """Of macros or filters."""
+    tags = tags_in(migration, reach) if names else ()
+    return [home for home, tag in tags if names.intersection(re.findall(r"""(?<![\w.'"])\w+\b(?!=[^=])""", tag))]
 
 
 def fields_holding(migration: Migration, homes: list[Home], anywhere: bool = False) -> list[str]:
@@ -71,6 +114,9 @@ def fields_holding(migration: Migration, homes: list[Home], anywhere: bool = Fal
     for home in homes if anywhere else ():
         paths = project.dag_files if isinstance(home, Path) else project.phases.paths(project.phases.parsing(home))
         tasks = [*tasks, *(task for path in paths for task in project.fact(Builders).of_file(project.modules[path]))]
-    holding = [task for task in tasks if any(map(Reach(migration.reader, parts_of(task)).holds, homes))]
-    fields = (task.profile.template_fields if task.profile else ("op_args", "op_kwargs") for task in holding)
-    return sorted({name for names in fields for name in names})
+    found: set[str] = set()
+    for task in dict.fromkeys(tasks):
+        fields = task.profile.template_fields if task.profile else ("op_args", "op_kwargs")
+        if not found.issuperset(fields) and any(map(Reach(migration.reader, parts_of(task)).holds, homes)):
+            found.update(fields)
+    return sorted(found)

@@ -5,6 +5,7 @@ import ast
 from dagfix.analysis.tree import is_inside, keyword, module_of, scope_of, statement_of, string_value, symbol_of
 from dagfix.rewrite.change import Import
 from dagfix.rewrite.codemod import Blocked
+from dagfix_codemods.subdags.child_code import ChildCode, uses_in_jinja
 from dagfix_codemods.subdags.family import Site
 from dagfix_codemods.subdags.migration import Migration
 from dagfix_codemods.subdags.task_defaults import add_keyword
@@ -22,7 +23,7 @@ _OF_TEMPLATES = ("render_template_as_native_obj", "template_undefined", "jinja_e
 _CAPS = ("concurrency", "max_active_tasks")
 
 
-def settle_dag_arguments(migration: Migration) -> None:
+def settle_dag_arguments(migration: Migration, code: ChildCode) -> None:
     dag = migration.child.dag
     given = migration.reader.mappings.keywords(dag)
     if (
@@ -40,7 +41,7 @@ def settle_dag_arguments(migration: Migration) -> None:
             migration.lose(f"the child's `{key}` no longer caps its tasks; a pool can")
         elif key == "doc_md":
             migration.note("The child's doc_md is dropped: a group has no page of its own.")
-        elif not _parents_provide(migration, key):
+        elif not _parents_provide(migration, code, key):
             migration.lose(f"the child's `{key}` is lost")
     for site in migration.sites:
         for outer in site.parents:
@@ -50,11 +51,11 @@ def settle_dag_arguments(migration: Migration) -> None:
                     migration.lose(f"the parent's `{key}` now applies to the tasks", theirs)
 
 
-def _parents_provide(migration: Migration, key: str) -> bool:
+def _parents_provide(migration: Migration, code: ChildCode, key: str) -> bool:
     if key not in (*_MOVABLE, *_OF_TEMPLATES, "end_date", "access_control"):
         return False
     is_there = all(is_as_parents(site, key) for site in migration.sites)
-    return is_there or (key in _MOVABLE and _lend_to_parents(migration, key))
+    return is_there or (key in _MOVABLE and _lend_to_parents(migration, code, key))
 
 
 def _of(dag: ast.expr, *keys: str) -> ast.expr | None:
@@ -73,7 +74,7 @@ def is_as_parents(site: Site, *keys: str) -> bool:
     return None not in theirs and len(written) == 1 and written == set(map(ast.dump, values))
 
 
-def _lend_to_parents(migration: Migration, key: str) -> bool:
+def _lend_to_parents(migration: Migration, code: ChildCode, key: str) -> bool:
     """Moves macros, filters or a search path to each parent, if it is the only SubDAG there that can clash."""
     own = keyword(migration.child.dag, key)
     moves: dict[ast.Call, tuple[ast.expr, list[Import]]] = {}
@@ -86,6 +87,8 @@ def _lend_to_parents(migration: Migration, key: str) -> bool:
         if imports is None or ast.dump(moves.setdefault(outer, (value, imports))[0]) != ast.dump(value):
             return False
         if (theirs := keyword(outer, key)) and not _are_disjoint(theirs, value):
+            return False
+        if uses_in_jinja(migration, code.of_parents, set(site.reader.mappings.entries(value).values)):
             return False
     for outer, (value, imports) in moves.items():
         text = migration.draft.keep(value)

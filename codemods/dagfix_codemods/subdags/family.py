@@ -146,10 +146,6 @@ class Site:
 def site_of(reader: Reader, call: ast.Call) -> Site:
     if not is_airflows_own(reader.project, call):
         raise Blocked.at(call, "it is a subclass of SubDagOperator", "move what the subclass adds to the group")
-    if group := keyword(call, "task_group"):
-        raise Blocked.at(
-            group, "the operator joins a group by `task_group=`", "make it in a `with` block of that group"
-        )
     given, task_id = keyword(call, "subdag"), keyword(call, "task_id")
     if given is None or task_id is None:
         raise Blocked.at(call, "its task_id or subdag is not written in the call", "give both by keyword")

@@ -4,6 +4,7 @@ It gets only the functions that some SubDAG needs.
 """
 
 import ast
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from string import Template
@@ -206,5 +207,7 @@ def _keep_from_parser(project: Project, draft: Draft, path: Path) -> None:
         source = project.sources.get(ignore)
         if path.is_relative_to(folder) and (source is None or project.may_change(ignore)):
             text = source.text if source else ""
-            line = "\n" * (text[-1:] not in ("", "\n")) + path.name + "\n"
-            draft.add(Edit(ignore, len(text), len(text), line))
+            name = path.relative_to(folder).as_posix()
+            is_glob = project.workspace.ignore_syntax == "glob"
+            line = f"/{name}" if is_glob else f"^{re.escape(name)}$"
+            draft.add(Edit(ignore, len(text), len(text), "\n" * (text[-1:] not in ("", "\n")) + line + "\n"))

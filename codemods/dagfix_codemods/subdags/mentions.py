@@ -14,6 +14,7 @@ from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function
 from dagfix.analysis.tree import (
     argument,
+    call_of,
     function_around,
     inner_scope,
     keyword,
@@ -35,6 +36,7 @@ Kind = Literal["pull", "sensor", "marker", "branch"]
 
 BRANCH_KEYWORDS = ("follow_task_ids_if_true", "follow_task_ids_if_false")
 
+_AWAITED = ("external_task_id", "external_task_ids", "external_task_group_id")
 _OWN_DAG = re.compile(r"(dag|ti|task|task_instance|dag_run)\.dag_id")
 _PULL = re.compile(r"\bxcom_pull\(")
 _ESCAPED_LITERAL = re.compile(r"""\\(['"])(.*?)\\\1""")
@@ -69,7 +71,7 @@ def all_mentions(project: Project) -> list[Mention]:
     """Pulls, sensors and markers. Use `project.fact(all_mentions)`."""
     reader, found = project.fact(Reader), list[Mention]()
     for path, source in project.sources.items():
-        if "xcom_pull" not in source.text and "external_dag_id" not in source.text:
+        if not any(word in source.text for word in ("xcom_pull", "XCom.get_", "external_dag_id", "ExternalTask")):
             continue
         if module := project.modules.get(path):
             found += _in_python(reader, module)
@@ -87,15 +89,34 @@ def _in_python(reader: Reader, module: Module) -> Iterator[Mention]:
                 yield Mention("pull", call, None, _spots(reader, tasks))
             else:
                 yield from _for_each_caller(reader, "pull", call, dag, [tasks])
-        elif dag := keyword(call, "external_dag_id"):
-            given = [keyword(call, key) for key in ("external_task_id", "external_task_ids", "external_task_group_id")]
-            yield from _for_each_caller(
-                reader, "marker" if "Marker" in last_name(call.func) else "sensor", call, dag, given
-            )
+        elif keyword(call, "external_dag_id") or last_name(call.func).startswith("ExternalTask"):
+            yield from _of_sensor(reader, call)
+    for node in module.nodes(ast.Attribute):
+        is_lookup = node.attr in ("get_one", "get_many") and last_name(node.value) == "XCom"
+        if is_lookup or (node.attr == "xcom_pull" and not call_of(node)):
+            yield Mention("pull", node, None, (UNKNOWN,))
     constants = (node for node in module.nodes(ast.Constant) if type(node.value) is str and "xcom_pull" in node.value)
     for string in dict.fromkeys(map(whole_string, constants)):
         if not isinstance(parent(string), ast.Expr):
             yield from _in_string(reader, string)
+
+
+def _of_sensor(reader: Reader, call: ast.Call) -> Iterator[Mention]:
+    """Ids that come through `**`, `default_args` or `expand` are read but not edited."""
+    kind: Kind = "marker" if "Marker" in last_name(call.func) else "sensor"
+    entries = reader.dags.default_args(call) | reader.mappings.keywords(call)
+    if isinstance(outer := parent(call), ast.Attribute) and (expansion := call_of(outer)):
+        entries |= reader.mappings.keywords(expansion)
+
+    def read(*keys: str) -> list[Spot]:
+        values = (value for key in keys for value in entries.values.get(key, ()))
+        return [Spot(spot.values) for value in values for spot in _spots(reader, value)]
+
+    dag = keyword(call, "external_dag_id")
+    if dag and not read(*(key for key in _AWAITED if not keyword(call, key))):
+        yield from _for_each_caller(reader, kind, call, dag, [keyword(call, key) for key in _AWAITED])
+    else:
+        yield from (Mention(kind, call, spot, tuple(read(*_AWAITED))) for spot in read("external_dag_id"))
 
 
 def _is_own_dag(reader: Reader, node: ast.expr) -> bool:

@@ -32,6 +32,7 @@ class Migration:
         self.needs_join: set[Site] = set()
         self.needs_gate: set[Site] = set()
         self._built: dict[Site, list[Task]] = {}
+        self._tasks: dict[Site, list[Task]] = {}
 
     def lose(self, what: str, where: ast.AST | Path | None = None) -> None:
         place = ""
@@ -78,7 +79,9 @@ class Migration:
         return self._built[site]
 
     def tasks(self, site: Site) -> list[Task]:
-        return [task for task in self.built(site) if self._is_childs(task)]
+        if site not in self._tasks:
+            self._tasks[site] = [task for task in self.built(site) if self._is_childs(task)]
+        return self._tasks[site]
 
     @cached_property
     def all_tasks(self) -> list[Task]:

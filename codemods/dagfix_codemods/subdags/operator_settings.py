@@ -13,7 +13,7 @@ from dagfix_codemods.subdags.tasks import DEFAULT_RULE, trigger_rules
 
 _CARRIED_OVER = frozenset(
     {"task_id", "subdag", "dag", "default_args", "trigger_rule", "depends_on_past", "retries", "retry_delay"}
-    | {"propagate_skipped_state", "conf"}
+    | {"propagate_skipped_state", "conf", "task_group"}
 )
 _OF_THE_WAITING_TASK = frozenset(
     {"executor", "executor_config", "queue", "pool", "pool_slots", "priority_weight", "weight_rule", "resources"}
@@ -21,6 +21,7 @@ _OF_THE_WAITING_TASK = frozenset(
     | {"retry_exponential_backoff", "max_retry_delay", "email_on_retry", "email_on_failure", "do_xcom_push"}
     | {"provide_context", "ignore_first_depends_on_past"}
 )
+_OF_ITS_PAGE = frozenset({"doc", "doc_md", "doc_rst", "doc_json", "doc_yaml", "task_display_name"})
 # What default_args may give the operator that matters for the child as a whole.
 _OF_THE_WHOLE = frozenset(
     {"timeout", "execution_timeout", "sla", "email", "soft_fail", "wait_for_downstream", "outlets", "end_date"}
@@ -90,6 +91,9 @@ def _report_losses(migration: Migration, site: Site, entries: Entries) -> None:
         if key in _OF_THE_WAITING_TASK:
             if is_explicit:
                 migration.note("Settings that only placed the waiting task, such as its queue or pool, go with it.")
+        elif key in _OF_ITS_PAGE:
+            if is_explicit:
+                migration.note(f"The operator's {key} is dropped: a group has no page of its own.")
         elif is_explicit or key in _OF_THE_WHOLE or key.endswith("_callback"):
             if _child_has_too(site, entries, key):
                 migration.note(f"`{key}` now applies to each task only, and not again to the SubDAG as a whole.")

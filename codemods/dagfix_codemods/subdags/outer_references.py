@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable
 
-from dagfix.analysis.tree import ancestors, is_inside, keyword, module_of, parent, string_value
+from dagfix.analysis.tree import ancestors, has_unpacking, is_inside, keyword, module_of, parent, string_value
 from dagfix.rewrite.blocks import separator
 from dagfix_codemods.subdags import renaming
 from dagfix_codemods.subdags.child_code import fields_holding
@@ -68,18 +68,17 @@ def _point_at_parent(migration: Migration, mention: Mention, dag: Spot, sites: l
     # It waited for the child's whole run.
     given = dag.node and parent(dag.node)
     end = _end_of_group(migration, mention, sites)
-    if mention.kind == "pull" or not dag.node or not isinstance(given, ast.keyword) or _names_no_task(mention):
+    call = mention.home
+    if mention.kind == "pull" or not dag.node or not isinstance(given, ast.keyword) or not isinstance(call, ast.Call):
+        return False
+    if has_unpacking(call) or parent(given) is not call or isinstance(parent(call), ast.Attribute):
         return False
     code = renaming.code_for(migration, [*group, end], dag.node)
-    migration.draft.append(given, f"{separator(given)}external_task_id={code}")
+    if unset := keyword(call, "external_task_id"):
+        migration.draft.replace(unset, code)
+    else:
+        migration.draft.append(given, f"{separator(given)}external_task_id={code}")
     return renaming.write(migration, [replacement])
-
-
-def _names_no_task(mention: Mention) -> bool:
-    """It says `external_task_id=None`, or may do so."""
-    return isinstance(mention.home, ast.Call) and any(
-        given.arg is None or given.arg.startswith("external_task") for given in mention.home.keywords
-    )
 
 
 def _follow_operator_id(migration: Migration, mention: Mention, dag_ids: set[str]) -> None:

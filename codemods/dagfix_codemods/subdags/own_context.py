@@ -9,7 +9,7 @@ from dagfix.analysis.calls import call_given
 from dagfix.analysis.tree import ancestors, keyword, last_name, module_of, parent, span, string_value, text_of
 from dagfix.rewrite.draft import range_of
 from dagfix_codemods.subdags import renaming
-from dagfix_codemods.subdags.child_code import ChildCode, Home, fields_holding, templates_in
+from dagfix_codemods.subdags.child_code import ChildCode, Home, fields_holding, tags_in, templates_in
 from dagfix_codemods.subdags.child_settings import SCHEDULES, is_as_parents
 from dagfix_codemods.subdags.mentions import all_mentions, whole_string
 from dagfix_codemods.subdags.migration import Migration
@@ -32,6 +32,7 @@ _ATTRIBUTES = {
         ["get_task_instances", "tasks", "task_ids", "get_flat_relatives", "get_flat_relative_ids"], Read.RUN
     ),
     **dict.fromkeys(["upstream_task_ids", "upstream_list", "downstream_task_ids", "downstream_list"], Read.RUN),
+    "run_type": Read.RUN,
     "conf": Read.CONF,
 }
 _WORDS = {
@@ -43,9 +44,11 @@ _WORDS = {
 }
 # The first part of a child's id is its parent's, and so is the first part of the parent's own.
 _ROOT_ID = r"""\.(?:split|partition)\(\\?['"]\.\\?['"](?:, *1)?\)\[0\]"""
-_CONTEXT = r"(?<!\w)(?:dag|ti|task|task_instance|dag_run)"
+_CONTEXT = r"(?<!\w)(?:dag|ti|task|task_instance|dag_run|get_dagrun\(\))"
 _IN_JINJA = re.compile(rf"""{_CONTEXT}(?:\.|\[\\?['"])(?=(\w+)\b(?!{_ROOT_ID}))""")
 _OWN_ID_IN_PULL = re.compile(rf"\b(?:dag_id|task_ids) *= *{_CONTEXT}\.(?:dag|task)_id(?= *[,)])")
+# Under another name, or through a filter, it cannot be followed.
+_WHOLE_RUN = re.compile(r"(?:=\s*dag_run\s*-?%\}|(?<![\w.])dag_run\s*\|)")
 _PARENT_DAG = re.compile(r"(?<=\bdag)\.parent_dag\b")
 _TRIGGERED = re.compile(r"(?<![\w.])dag_run\.external_trigger\b")
 _REPORTS = frozenset({"print", "debug", "info", "warning", "warn", "error", "exception", "critical"})
@@ -71,10 +74,12 @@ def report_reads(migration: Migration, reads: dict[Read, Home]) -> None:
 
 
 def _in_templates(migration: Migration, code: ChildCode) -> Iterator[tuple[Read, Home]]:
-    for home, _, _, text in templates_in(migration, code.work):
-        for tag in re.findall(r"\{[{%].*?[%}]\}", _OWN_ID_IN_PULL.sub("", text), re.DOTALL):
-            yield from ((_ATTRIBUTES[name], home) for name in _IN_JINJA.findall(tag) if name in _ATTRIBUTES)
-            yield from ((_WORDS[word], home) for word in re.findall(r"\w+", tag) if word in _WORDS)
+    for home, written in tags_in(migration, code.work):
+        tag = _OWN_ID_IN_PULL.sub("", written)
+        yield from ((_ATTRIBUTES[name], home) for name in _IN_JINJA.findall(tag) if name in _ATTRIBUTES)
+        yield from ((_WORDS[word], home) for word in re.findall(r"\w+", tag) if word in _WORDS)
+        if _WHOLE_RUN.search(tag):
+            yield Read.RUN, home
 
 
 def _in_python(migration: Migration, code: ChildCode) -> Iterator[tuple[Read, Home]]:
@@ -82,12 +87,16 @@ def _in_python(migration: Migration, code: ChildCode) -> Iterator[tuple[Read, Ho
     for node in code.work.nodes:
         if isinstance(node, ast.Attribute):
             read = None if node in followed else _of_attribute(migration, node)
+        elif isinstance(node, ast.Call) and last_name(node.func) == "getattr" and len(node.args) > 1:
+            is_own = is_from_context(migration.reader, node.args[0])
+            read = _ATTRIBUTES.get(string_value(node.args[1]) or "") if is_own else None
         else:
             text = string_value(node) or last_name(node)
             read = next(
                 (one for word, one in _WORDS.items() if word == text or (word.isupper() and word in text)), None
             )
-        if read and not _only_reports(node):
+        # A key that is missing raises in a log line too.
+        if read and (read in (Read.CONF, Read.PARAMS) or not _only_reports(node)):
             yield read, node
 
 

@@ -10,7 +10,9 @@ from dagfix.analysis.tree import (
     block_of,
     has_unpacking,
     is_inside,
+    keyword,
     module_of,
+    parent,
     scope_of,
     statement_of,
     symbol_of,
@@ -24,6 +26,7 @@ from dagfix.rewrite.signatures import NewParameter
 from dagfix_codemods.subdags import renaming
 from dagfix_codemods.subdags.family import Site
 from dagfix_codemods.subdags.migration import Migration
+from dagfix_codemods.subdags.reading import is_group
 from dagfix_codemods.subdags.strings import Piece, only, pieces, split_at_last_dot
 
 _OUT_OF_ORDER = "the child is made before its parent, and cannot move"
@@ -34,12 +37,15 @@ class Parentage:
         self._migration = migration
         self._child = migration.child
         self._draft = migration.draft
+        self._opens_parent = False
         self.new_parameters: list[NewParameter] = []
         self.id_parameters = [name.id for name in _names(self._id_pieces()) if _is_parameter(name)]
         """Those that the child's id was made of. A new one takes the place of one that nothing reads any more."""
         self.label = self._label()
         self.is_ambient = all(site.is_ambient for site in migration.sites)
         self.parent = self._of_factory() if self._child.factory else self._of_inline(migration.sites[0])
+        for site in migration.sites:
+            self._open_blocks_at(site)
 
     def _id_pieces(self) -> list[Piece]:
         def expanded(node: Piece) -> list[Piece]:
@@ -120,9 +126,7 @@ class Parentage:
         if not all(
             site.parent and len(site.made_by) == 1 and not has_unpacking(site.made_by[0]) for site in migration.sites
         ):
-            for site in migration.sites:
-                self._open_parent_at(site)
-            self.is_ambient = True
+            self._opens_parent = self.is_ambient = True
             return ""
         given = {
             site.factory_call: self._draft.keep(site.parent)
@@ -135,13 +139,27 @@ class Parentage:
         self.new_parameters.insert(0, NewParameter(name, annotation, "The DAG that the group is part of", given))
         return name
 
-    def _open_parent_at(self, site: Site) -> None:
-        if site.is_ambient or site.parent is None:
+    def _group_to_open(self, site: Site) -> ast.expr | None:
+        """The operator's `task_group=`. The new group joins that only if it is made in a `with` block of it."""
+        given = site.keywords.values.get("task_group", ())
+        if all(site.reader.is_unset(value, site.frame) for value in given):
+            return None
+        group = keyword(site.call, "task_group")
+        is_sure = group and all(is_group(site.reader, value) for value, _ in site.reader.values(group))
+        if not is_sure or not site.made_by or parent(site.call) is not statement_of(site.call):
+            cure = "make it in a `with` block of that group"
+            raise Blocked.at(given[0], "the operator joins a group by `task_group=`", cure)
+        return group
+
+    def _open_blocks_at(self, site: Site) -> None:
+        dag = site.parent if self._opens_parent and not site.is_ambient else None
+        opened = [self._draft.keep(node) for node in (dag, self._group_to_open(site)) if node]
+        if not opened:
             return
         statement = statement_of(site.call)
         if hasattr(statement, "body"):
             raise Blocked.at(site.call, "the operator is made in the head of a block")
-        indent, header = indent_of(statement), f"with {self._draft.keep(site.parent)}:\n"
+        indent, header = indent_of(statement), f"with {', '.join(opened)}:\n"
         self._draft.patch(
             lines_of([statement]), lambda text: indent + header + reindent_block(text, indent + step_at(statement))
         )

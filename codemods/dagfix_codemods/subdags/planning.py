@@ -10,7 +10,7 @@ from dagfix.rewrite.change import Change, Rename, Skip
 from dagfix.rewrite.codemod import Blocked, change_at, skip_at
 from dagfix.rewrite.leftovers import Leftovers
 from dagfix.rewrite.suppression import is_suppressed
-from dagfix_codemods.subdags import outer_references, own_context
+from dagfix_codemods.subdags import outer_references, own_context, parent_context
 from dagfix_codemods.subdags.call_site import follow_uses, replace_operator
 from dagfix_codemods.subdags.child_code import ChildCode
 from dagfix_codemods.subdags.child_settings import settle_dag_arguments
@@ -78,10 +78,12 @@ def _change(migration: Migration, others: list[Site]) -> Change:
     settle_prefix(migration, code, own_context.Read.TASK_ID in reads)
     own_context.report_reads(migration, reads)
     outer_references.follow_mentions(migration, (text for site in others for text in site.child_ids))
-    settle_dag_arguments(migration)
+    settle_dag_arguments(migration, code)
+    parent_context.report_leaks(migration, code)
     parentage = Parentage(migration)
     for site in sites:
         around = Surroundings(site, migration.outside(site))
+        parent_context.report_lookups(migration, code, site, around)
         outer_references.follow_branches(migration, site, around.before)
         replace_operator(migration, site, group, wrappers(migration, site, settings_of(migration, site), around))
     group.write(parentage.label, parentage.parent, parentage.is_ambient)

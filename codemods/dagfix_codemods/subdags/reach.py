@@ -10,18 +10,21 @@ from dagfix.analysis.airflow_api import builds_dag
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function, Symbol
 from dagfix.analysis.tree import class_around, keyword, parent, statement_of, string_value, symbol_of
-from dagfix.analysis.values import mutations
 from dagfix.project.source import Source
 from dagfix_codemods.subdags.reading import Bound, Frame, Reader, frame_of
-from dagfix_codemods.subdags.strings import pieces
-from dagfix_codemods.subdags.tasks import Task
+from dagfix_codemods.subdags.strings import Piece, pieces
+from dagfix_codemods.subdags.tasks import Builders, Place, Task
 
 _FILE_NAME = re.compile(r"[\w*./-]*[\w*]\.\w{2,8}")
 _INCLUDED = re.compile(r"""\{%-?\s*(?:include|import|from|extends)\s+["']([^"']+)""")
 
 
+def is_callback(name: str | None) -> bool:
+    return (name or "").endswith("_callback")
+
+
 def _is_run(name: str | None, with_callbacks: bool) -> bool:
-    return name not in ("dag", "task_group", "task_id") and (with_callbacks or not (name or "").endswith("_callback"))
+    return name not in ("dag", "task_group", "task_id") and (with_callbacks or not is_callback(name))
 
 
 def parts_of(task: Task, with_callbacks: bool = True) -> Iterator[Bound]:
@@ -36,6 +39,7 @@ class Reach:
     def __init__(self, reader: Reader, starts: Iterable[Bound], with_callbacks: bool = True) -> None:
         self._with_callbacks = with_callbacks
         self._reader = reader
+        self.skips_callbacks = False
         self.nodes: dict[ast.AST, None] = {}
         self.templates: dict[Path, ast.AST] = {}
         """Each with a string that names it."""
@@ -51,20 +55,23 @@ class Reach:
     def holds(self, home: ast.AST | Path) -> bool:
         return home in self.nodes or home in self.templates
 
+    def _is_run(self, name: str | None) -> bool:
+        self.skips_callbacks |= is_callback(name) and not self._with_callbacks
+        return _is_run(name, self._with_callbacks)
+
     def _onward(self, node: ast.AST, frame: Frame | None) -> Iterator[Bound]:
         reader = self._reader
-        if pieces(node):
-            self._find_templates(node, frame)
+        if parts := pieces(node):
+            self._find_templates(node, parts[-1], frame)
         match node:
-            case ast.Call(func=callee) if builds_dag(reader.names, callee) or keyword(node, "task_id"):
-                if "xcom" not in ast.unparse(callee):
-                    return  # another task, or a DAG
+            case ast.Call(func=callee) if builds_dag(reader.names, callee) or self._builds_task(node, frame):
+                return
             case ast.Call():
                 # Its arguments are reached here, so the function needs no frame.
                 yield from ((function, None) for function in reader.sites.targets(node) if class_around(function))
             case ast.Dict(keys=keys, values=values):
                 pairs = zip(keys, values, strict=True)
-                yield from ((value, frame) for key, value in pairs if _is_run(string_value(key), self._with_callbacks))
+                yield from ((value, frame) for key, value in pairs if self._is_run(string_value(key)))
                 return
             case ast.Name(ctx=ast.Load()) | ast.Attribute(ctx=ast.Load()):
                 yield from self._behind(node, frame)
@@ -72,13 +79,18 @@ class Reach:
                 return
         yield from ((child, frame) for child in ast.iter_child_nodes(node) if isinstance(child, _PARTS))
 
+    def _builds_task(self, call: ast.Call, frame: Frame | None) -> bool:
+        """What a running task calls may take a `task_id` too."""
+        tasks = self._reader.project.fact(Builders).tasks([call], Place(frame)) if keyword(call, "task_id") else ()
+        return any(task.profile or task.function or task.kind.endswith(("Operator", "Sensor")) for task in tasks)
+
     def _behind(self, read: ast.expr, frame: Frame | None) -> Iterator[Bound]:
         reader = self._reader
         symbol = reader.names.definition(read)
         frame = frame if symbol is None or symbol.scope.outer else None
         if symbol and symbol not in self.symbols:
             self.symbols[symbol] = None
-            yield from ((statement_of(change), frame) for change in mutations(reader.names, symbol))
+            yield from ((statement_of(change), frame) for change in reader.mutations(symbol))
         for source in reader.sources(read) or ():
             if isinstance(source, ast.arg):
                 yield from self._passed(source, frame)
@@ -96,18 +108,14 @@ class Reach:
         own = frame_of(symbol.scope.node, frame) if symbol else None
         if own and parameter in (own.function.args.kwarg, own.function.args.vararg):
             named = self._reader.sites.arguments(own.function, own.call).values()
-            given = [
-                *own.call.args,
-                *(one.value for one in own.call.keywords if _is_run(one.arg, self._with_callbacks)),
-            ]
+            given = [*own.call.args, *(one.value for one in own.call.keywords if self._is_run(one.arg))]
             yield from ((value, own.outer) for value in given if value not in named)
         elif passed := self._reader.passed(parameter, frame):
             yield passed
         elif symbol and symbol.scope.node not in self.nodes and not own:
             yield from ((value, None) for value, _ in self._reader.values(parameter) if value is not parameter)
 
-    def _find_templates(self, node: ast.AST, frame: Frame | None) -> None:
-        last = (pieces(node) or [""])[-1]
+    def _find_templates(self, node: ast.AST, last: Piece, frame: Frame | None) -> None:
         is_name = not isinstance(last, str) or re.search(r"\.\w{2,8}$", last)
         files = self._reader.project.fact(_template_files) if is_name else {}
         names = [text for text in self._reader.texts(node, frame) if _FILE_NAME.fullmatch(text)] if files else []

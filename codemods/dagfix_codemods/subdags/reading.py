@@ -14,6 +14,7 @@ from dagfix.analysis.mappings import Mappings
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function
 from dagfix.analysis.tree import argument, has_unpacking, keyword, last_name, parent, string_value, symbol_of
+from dagfix.analysis.values import mutations
 from dagfix_codemods.subdags.strings import ANY, LIVE, pieces
 
 _MOST_TEXTS = 64
@@ -52,12 +53,14 @@ class Reader:
         self.provenance = self.mappings.provenance
         self.sources = cache(self.provenance.sources)
         self.sites = self.provenance.sites
+        self.mutations = cache(lambda symbol: list(mutations(self.names, symbol)))
+        self._steps = cache(self._sources)
 
     def values(self, node: ast.AST, frame: Frame | None = None) -> list[Bound]:
         found: list[Bound] = []
         pending = [(node, frame)]
         for current in pending:
-            sources = self._sources(*current)
+            sources = self._steps(*current)
             found += [current] if sources is None else []
             pending += [source for source in sources or () if source not in pending]
         return found or [(node, frame)]

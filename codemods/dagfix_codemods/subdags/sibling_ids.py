@@ -15,7 +15,7 @@ from dagfix_codemods.subdags.mentions import BRANCH_KEYWORDS, Mention, Spot
 from dagfix_codemods.subdags.migration import Migration
 from dagfix_codemods.subdags.reach import Reach, parts_of
 from dagfix_codemods.subdags.strings import ANY, LIVE, only, overlap
-from dagfix_codemods.subdags.tasks import WRAPPER, full_ids, group_labels
+from dagfix_codemods.subdags.tasks import WRAPPER, Task, full_ids, group_labels
 
 Bare = list[tuple[Mention, Spot]]
 
@@ -32,7 +32,7 @@ def settle_prefix(migration: Migration, code: ChildCode, uses_task_ids: bool) ->
     prefers_bare = uses_task_ids or has_bare_group or bool(passed)
     if not prefers_bare and _write_prefix(migration, code, bare):
         return
-    if _ids_are_unique(migration):
+    if _ids_are_unique(migration) and not _pulls_across(migration, code):
         migration.keeps_prefix = False
         return
     if has_bare_group:
@@ -83,6 +83,18 @@ def _passed_ids(migration: Migration) -> list[ast.expr]:
         if given.arg and "task_id" in given.arg and not re.match(r"task_id$|external_|follow_", given.arg)
         if overlap(migration.reader.texts(given.value, task.frame) - {ANY, LIVE}, siblings)
     ]
+
+
+def _pulls_across(migration: Migration, code: ChildCode) -> bool:
+    """Whether one side pulls a bare id of the other. That gave None, and without a prefix it would give a value."""
+
+    def names(pull: Mention, tasks: list[Task]) -> bool:
+        pulled = {value for spot in pull.tasks for value in spot.values} - {ANY, LIVE}
+        return overlap(pulled, {text for task in tasks if task.kind != WRAPPER for text in full_ids(task)} - {ANY})
+
+    return any(names(pull, code.parents_tasks) for pull in code.mentions if pull.kind == "pull") or any(
+        names(pull, migration.all_tasks) and code.of_parents.holds(pull.home) for pull in code.other_pulls
+    )
 
 
 def _ids_are_unique(migration: Migration) -> bool:
