@@ -46,13 +46,12 @@ class ChildCode:
 
     @cached_property
     def parents_tasks(self) -> list[Task]:
-        found: dict[Task, None] = {}
-        for site in self._migration.sites:
-            for task in self._migration.outside(site):
-                dags = self._reader.dags.dags(task.call).found
-                if not keyword(task.call, "subdag") and (not dags or set(dags) & set(site.parents)):
-                    found[task] = None
-        return list(found)
+        sites = self._migration.sites
+        parents = {dag for site in sites for dag in site.parents}
+        tasks = dict.fromkeys(task for site in sites for task in self._migration.outside(site))
+        dags = {call: self._reader.dags.dags(call).found for call in {task.call for task in tasks}}
+        own = (task for task in tasks if not dags[task.call] or parents.intersection(dags[task.call]))
+        return [task for task in own if not keyword(task.call, "subdag")]
 
     @cached_property
     def of_parents(self) -> Reach:

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable, Iterator
 
 from dagfix.analysis.project import Project
-from dagfix.analysis.tree import argument, call_of, keyword, last_name, parent, string_value
+from dagfix.analysis.tree import argument, call_of, function_around, keyword, last_name, parent, string_value, symbol_of
 from dagfix_codemods.subdags import inheritance
 from dagfix_codemods.subdags.child_code import ChildCode, Home, tags_in, uses_in_jinja, work_of
 from dagfix_codemods.subdags.edges import Surroundings
 from dagfix_codemods.subdags.family import Site
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.reach import Reach
+from dagfix_codemods.subdags.reach import Reach, is_callback
 from dagfix_codemods.subdags.reading import is_from_context
 from dagfix_codemods.subdags.strings import LIVE, overlap
 
@@ -26,11 +26,10 @@ _LOOKED_UP = "a task of the parent looks at the operator, and now finds the grou
 
 def report_lookups(migration: Migration, code: ChildCode, site: Site, around: Surroundings) -> None:
     """Of the operator, by the parent's tasks while they run."""
-    reader, everyone = migration.reader, code.parents_tasks
-    for names, tasks in ((_BY_ID + _OF_ALL, everyone), (_OF_EARLIER, around.after), (_OF_LATER, around.before)):
-        reads = [node for name in names for node in reader.sites.attributes(name) if _may_see(site, node)]
-        for node in filter(work_of(migration, tasks).holds, reads) if reads else ():
-            migration.lose(_LOOKED_UP, node)
+    for names, neighbours in ((_BY_ID + _OF_ALL, None), (_OF_EARLIER, around.after), (_OF_LATER, around.before)):
+        for node in (node for name in names for node in site.reader.sites.attributes(name) if _may_see(site, node)):
+            if (code.of_parents if neighbours is None else work_of(migration, neighbours)).holds(node):
+                migration.lose(_LOOKED_UP, node)
     if migration.project.fact(_has_lookup_in_jinja):
         for home, tag in tags_in(migration, code.of_parents):
             if overlap((found[1] for found in _IN_JINJA.finditer(tag)), site.group_ids):
@@ -47,9 +46,22 @@ def _has_lookup_in_jinja(project: Project) -> bool:
 def _may_see(site: Site, node: ast.Attribute) -> bool:
     if last_name(node.value) == "self" or not is_from_context(site.reader, node.value):
         return False
+    function = function_around(node)
+    symbol = function and symbol_of(function)
+    uses = site.reader.names.references(symbol) if symbol else []
+    if uses and all(is_callback(_given_as(use)) for use in uses):
+        return False
     call = call_of(node) if node.attr in _BY_ID else None
     named = call and argument(call, 0, "task_id")
     return not named or overlap(site.reader.texts(named) - {LIVE}, site.group_ids)
+
+
+def _given_as(value: ast.expr) -> str | None:
+    """The keyword, or the key in a dict."""
+    outer = parent(value)
+    if isinstance(outer, ast.Dict) and value in outer.values:
+        return string_value(outer.keys[outer.values.index(value)])
+    return outer.arg if isinstance(outer, ast.keyword) else None
 
 
 def report_leaks(migration: Migration, code: ChildCode) -> None:
