@@ -30,7 +30,8 @@ def fixed(**parts):
 
 def test_it_stays_short_and_leads_with_the_commonest_reason():
     findings = [
-        fixed(effect=f"effect {n}", renames=(Rename(f"d.s{n // 10}.t{n}", f"d.s{n // 10}.t{n}"),)) for n in range(1000)
+        fixed(effect=f"effect {n}", renames=(Rename(f"d.s{n // 10}.t{n}", f"d.s{n // 10}.t{n}", "d"),))
+        for n in range(1000)
     ]
     findings += [Finding("x", PATH, n, 1, "s", "left", "m", f"reason {min(n, 40)} " * 12) for n in range(1, 1001)]
     text = summary(findings, advice=[Advice("Try this.", tuple(map(str, range(100))))])
@@ -46,3 +47,8 @@ def test_templated_keys_are_named_unless_their_values_were_checked():
     assert "bucket, region" in summary(findings)
     assert "hold none: region." in summary(findings, replace(WORKSPACE, variables={"bucket": "b"}))
     assert "Jinja" not in summary(findings, replace(WORKSPACE, variables={"bucket": "b", "region": "r"}))
+
+
+def test_a_parent_id_may_hold_dots():
+    text = summary([fixed(renames=(Rename("sales.v2.load.copy", "sales.v2.load.copy", "sales.v2"),))])
+    assert "DAG sales.v2.load -> sales.v2\n    task copy -> load.copy" in text

@@ -181,5 +181,7 @@ def _renames(migration: Migration) -> Iterator[Rename]:
                 prefix = f"{group_id}." if migration.keeps_prefix else ""
                 for task_id in (text.replace(LIVE, ANY) for text in ids):
                     yield Rename(
-                        f"{parent_id}.{group_id.rpartition('.')[2]}.{task_id}", f"{parent_id}.{prefix}{task_id}"
+                        f"{parent_id}.{group_id.rpartition('.')[2]}.{task_id}",
+                        f"{parent_id}.{prefix}{task_id}",
+                        parent_id,
                     )

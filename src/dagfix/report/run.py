@@ -126,7 +126,7 @@ def _moves(migration: Migration) -> Iterator[Move]:
 
 
 def _move(rename: Rename) -> Move:
-    """A SubDAG's id is its parent's and its operator's, neither of which is taken to hold a dot."""
-    parent, _, new_task = rename.new.partition(".")
+    """A SubDAG's id is its parent's and its operator's, which is taken to hold no dot."""
+    parent, new_task = rename.dag_id, rename.new.removeprefix(rename.dag_id + ".")
     operator, _, old_task = rename.old.removeprefix(parent + ".").partition(".")
     return Move(f"{parent}.{operator}", old_task, parent, new_task)

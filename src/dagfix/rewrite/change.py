@@ -53,6 +53,8 @@ class Rename:
 
     old: str
     new: str
+    dag_id: str
+    """The new DAG's, with which both begin. It may hold dots itself."""
 
 
 @dataclass(frozen=True)
