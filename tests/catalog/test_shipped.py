@@ -136,3 +136,9 @@ class Wait(Base):
         assert vars(history.at(index)) == {**vars(facts), "methods": dict(facts.methods)}
     assert history.at(1) is None
     assert history.at(3) == ("other.Wait",)
+
+
+def test_with_no_target_only_the_versions_that_the_imports_allow_count():
+    pod = "airflow.providers.cncf.kubernetes.operators.kubernetes_pod.KubernetesPodOperator"
+    assert "env_vars" not in Catalog(None).find(pod).rendered_arguments
+    assert "env_vars" in Catalog(None, oldest=(2, 3)).find(pod).rendered_arguments

@@ -31,7 +31,7 @@ class Project:
         self.layout = workspace.layout
         self.settings = workspace.settings
         self.target = workspace.target
-        self.catalog = Catalog(workspace.target, workspace.site_packages)
+        self.catalog = Catalog(workspace.target, workspace.site_packages, workspace.oldest_possible)
         self.libraries = Libraries(workspace.site_packages)
         self.sources: Mapping[Path, Source] = workspace.sources
         parsed = [parse_module(source) for path, source in sorted(self.sources.items()) if path.suffix == ".py"]

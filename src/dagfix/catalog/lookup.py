@@ -14,8 +14,9 @@ from dagfix.catalog.shipped import VERSIONS, entry_at
 
 
 class Catalog:
-    def __init__(self, target: Version | None, site_packages: Sequence[Path] = ()) -> None:
-        """With no `target`, an answer holds in every version that has the import path."""
+    def __init__(self, target: Version | None, site_packages: Sequence[Path] = (), oldest: Version = (1, 0)) -> None:
+        """With no `target`, an answer holds in every version from `oldest` on that has the import path."""
+        self._oldest = oldest
         self._target = target
         self._installed = InstalledSource(site_packages)
         self._known: Known = {}
@@ -38,7 +39,8 @@ class Catalog:
         if self._target:
             return [max((index for index, version in enumerate(VERSIONS) if version <= self._target), default=0)]
         newest_first = list(reversed(range(len(VERSIONS))))
-        return [index for index in newest_first if entry_at(index, dotted)] or newest_first[:1]
+        having = [index for index in newest_first if entry_at(index, dotted)]
+        return [index for index in having if VERSIONS[index] >= self._oldest] or having or newest_first[:1]
 
     def _resolver(self, index: int) -> Resolver:
         if index not in self._resolvers:
