@@ -48,6 +48,12 @@ def test_a_named_folder_is_read_even_if_git_ignores_it(tmp_path):
     assert read(tmp_path)[1] == ["dags/sub/a.py"]
 
 
+def test_an_airflowignore_counts_though_git_ignores_it(tmp_path):
+    files = {".gitignore": ".airflowignore", "dags/.airflowignore": "old", "dags/a.py": DAG, "dags/old.py": DAG}
+    lay_out(tmp_path, files)
+    assert read(tmp_path)[0].parsed_by_airflow == {tmp_path / "dags/a.py"}
+
+
 def test_templates_that_hold_jinja_are_read_for_a_subdag_migration(tmp_path):
     latin = "-- caf\xe9 {{ ds }}".encode("latin-1")
     lay_out(tmp_path, {"dags/a.sql": "{{ ds }}", "dags/plain.sql": "select 1", "dags/old.sql": latin})

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from dagfix.project.airflowignore import FILE_NAME
 from dagfix.project.globs import Globs
 from dagfix.project.source import Unreadable
 
@@ -108,6 +109,8 @@ class _Walker:
         self.listing.unreadable.append(Unreadable(Path(path), 1, cause))
 
     def ignored(self, path: str, gitignores: _GitIgnores, suffix: str = "") -> bool:
+        if os.path.basename(path) == FILE_NAME:
+            return False  # Airflow obeys it all the same
         for folder, globs in gitignores:
             verdict = globs.verdict(path[len(folder) :].replace(os.sep, "/") + suffix)
             if verdict is not None:
