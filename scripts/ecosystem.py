@@ -27,7 +27,7 @@ from dagfix_codemods import CODEMODS
 from dagfix_codemods.variables import parse_time_reads
 from damage import damage
 
-MEASURES = ("DAG files that load a heavy package", "parse-time read sites", "reads per parse pass")
+MEASURES = ("DAG files with heavy imports", "Variable read sites", "Variable reads in a pass")
 
 
 @dataclass
@@ -46,7 +46,8 @@ def measures(project: Project) -> tuple[int, ...]:
         for alias in module.nodes(ast.alias):
             if heavy_library(imported_name(alias)) and not project.names.located(alias):
                 heavy |= phases.parsing(alias)
-    reads = [(phases.parsing(read.call) & phases.dag_files).bit_count() for read in parse_time_reads(project)]
+    variables = [read for read in parse_time_reads(project) if read.kind == "Variable"]
+    reads = [(phases.parsing(read.call) & phases.dag_files).bit_count() for read in variables]
     return (heavy & phases.dag_files).bit_count(), len(reads), sum(reads)
 
 
