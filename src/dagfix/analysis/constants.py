@@ -1,8 +1,9 @@
 """Names that are assigned once, unconditionally, and whether their value could as well be computed later."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from dagfix.analysis.annotations import quoted_names
 from dagfix.analysis.calls import bind, defaults
@@ -80,14 +81,11 @@ def survey_of(project: Project, constant: Constant) -> Survey:
 
 def obstacle_to_delay(project: Project, constant: Constant) -> Obstacle | None:
     """Why computing it on first use might give another value, or change what other code sees."""
-    known = project.fact(_known_obstacles)
-    if constant not in known:
-        known[constant] = next(_obstacles(project, constant), None)
-    return known[constant]
+    return project.fact(_first_obstacle)(constant)
 
 
-def _known_obstacles(project: Project) -> dict[Constant, Obstacle | None]:
-    return {}
+def _first_obstacle(project: Project) -> Callable[[Constant], Obstacle | None]:
+    return cache(lambda constant: next(_obstacles(project, constant), None))
 
 
 def _obstacles(project: Project, constant: Constant) -> Iterator[Obstacle]:
@@ -139,11 +137,16 @@ def _later_changes(project: Project, name: ast.Name, constant: Constant) -> Iter
         return
     for symbol in dict.fromkeys(filter(None, (local, project.names.definition(name)))):
         rebindings = symbol.bindings if len(symbol.bindings) > 1 else []
-        for change in (*rebindings, *changes_in_place(project.names, symbol), *_commands(symbol)):
+        for change in (*rebindings, *project.fact(_changes_to)(symbol)):
             if not _precedes(change, symbol, constant) and not isinstance(change, ast.alias):
                 yield Obstacle.at(change, "something that it is computed from changes later")
         if isinstance(parent(symbol.bindings[0]), ast.withitem):
             yield Obstacle.at(name, "it is computed from what a with statement holds open")
+
+
+def _changes_to(project: Project) -> Callable[[Symbol], list[ast.AST]]:
+    """Cached, since a thousand constants may all be computed from one name."""
+    return cache(lambda symbol: [*changes_in_place(project.names, symbol), *_commands(symbol)])
 
 
 def _commands(symbol: Symbol) -> Iterator[ast.AST]:

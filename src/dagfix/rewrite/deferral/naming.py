@@ -1,16 +1,18 @@
 """Names for what a deferral writes, such that nothing shadows them and they shadow nothing."""
 
+import ast
 import builtins
 import keyword
 import re
 from collections import defaultdict
 from collections.abc import Container, Hashable, Iterable
+from functools import cache
 from itertools import count
 
 from dagfix.analysis.module import Module
 from dagfix.analysis.project import Project
 from dagfix.analysis.scopes import Function, Symbol
-from dagfix.analysis.tree import inner_scope, is_inside
+from dagfix.analysis.tree import inner_scope
 
 
 class Naming:
@@ -18,6 +20,7 @@ class Naming:
 
     def __init__(self, project: Project) -> None:
         self._project = project
+        self.is_only = cache(self._is_only)
         self._reserved: dict[tuple[Hashable, str], Hashable] = {}
         self._star_neighbours: defaultdict[Module, list[Module]] = defaultdict(list)
         for module in project.modules.values():
@@ -28,7 +31,7 @@ class Naming:
     def is_free(self, name: str, module: Module) -> bool:
         return all(name not in other.names for other in (module, *self._star_neighbours[module]))
 
-    def is_only(self, name: str, dotted: str, module: Module) -> bool:
+    def _is_only(self, name: str, dotted: str, module: Module) -> bool:
         """The name is free in the file, or is a top-level import of `dotted` that nothing shadows."""
         for other in (module, *self._star_neighbours[module]):
             symbols = [scope.symbols[name] for scope in other.scopes.values() if name in scope.symbols]
@@ -54,7 +57,7 @@ class Naming:
         """Lower case, as a local is written, if that is free in the function and in the code that moves there."""
         name = _snake_case(symbol.name)
         module, scope = symbol.module, inner_scope(home)
-        inner = [found for node, found in module.scopes.items() if found is scope or is_inside(node, home)]
+        inner = [module.scopes[node] for node in ast.walk(home) if node in module.scopes]
         is_taken = scope.lookup(name) or name in module.free_names or any(name in found.symbols for found in inner)
         is_taken = is_taken or name in arriving
         is_legal = name.isidentifier() and not keyword.iskeyword(name) and not hasattr(builtins, name)
