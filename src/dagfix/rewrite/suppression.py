@@ -3,6 +3,7 @@
 import io
 import re
 import tokenize
+from bisect import bisect_left
 from collections import defaultdict
 from pathlib import Path
 
@@ -18,9 +19,8 @@ _ALL = "*"
 
 def is_suppressed(project: Project, codemod: str, path: Path, line: int = _WHOLE_FILE) -> bool:
     module = project.modules.get(path)
-    if module is None or "dagfix:" not in module.text:
+    if module is None or not (directives := module.fact(_directives)):
         return False
-    directives = module.fact(_directives)
     lines = (_WHOLE_FILE, line, _comment_line(module, line) if line else line)
     return any(not directives.get(number, set()).isdisjoint((codemod, _ALL)) for number in lines)
 
@@ -38,13 +38,17 @@ def _tokens(module: Module) -> list[tokenize.TokenInfo]:
 
 def _comment_line(module: Module, line: int) -> int:
     """The first line from here on that can take a comment: one that ends in a string or a backslash cannot."""
-    ends = (tokenize.NL, tokenize.NEWLINE)
-    return next(
-        (token.start[0] for token in module.fact(_tokens) if token.type in ends and token.start[0] >= line), line
-    )
+    ends = module.fact(_line_ends)
+    return next(iter(ends[bisect_left(ends, line) :]), line)
+
+
+def _line_ends(module: Module) -> list[int]:
+    return [token.start[0] for token in module.fact(_tokens) if token.type in (tokenize.NL, tokenize.NEWLINE)]
 
 
 def _directives(module: Module) -> dict[int, set[str]]:
+    if "dagfix:" not in module.text:
+        return {}
     code = [statement for statement in module.tree.body if not is_docstring(statement)]
     first_code = first_line(code[0]) if code else len(module.lines) + 1
     found: defaultdict[int, set[str]] = defaultdict(set)
