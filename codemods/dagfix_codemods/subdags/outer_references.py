@@ -155,12 +155,12 @@ def report_other_names(migration: Migration) -> None:
             if not (string_value(node) or "").endswith(tuple(endings)) or migration.draft.is_gone(node):
                 continue
             string = whole_string(node)
-            is_followed = any(is_inside(node, other) for other in followed) or _builds_a_child(migration, string)
+            is_followed = any(is_inside(node, other) for other in followed) or _builds_a_child(string)
             if not is_followed and overlap(migration.reader.texts(string), child_ids):
                 migration.lose("a string spells the child's DAG id, which is gone", node)
 
 
-def _builds_a_child(migration: Migration, string: ast.expr) -> bool:
+def _builds_a_child(string: ast.expr) -> bool:
     """It is the id of a `DAG(...)`, which another family may have too."""
     calls = (outer for outer in ancestors(string) if isinstance(outer, ast.Call))
     return any(ast.unparse(call.func).endswith("DAG") for call in calls)

@@ -75,7 +75,9 @@ class Reach:
                 return
             case ast.Name(ctx=ast.Load()) | ast.Attribute(ctx=ast.Load()):
                 yield from self._behind(node, frame)
-            case ast.Expr(value=ast.Constant()):
+                if isinstance(node, ast.Name):
+                    return
+            case ast.Constant() | ast.Expr(value=ast.Constant()):
                 return
         yield from ((child, frame) for child in ast.iter_child_nodes(node) if isinstance(child, _PARTS))
 

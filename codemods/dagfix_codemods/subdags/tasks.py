@@ -133,6 +133,9 @@ def _callee(call: ast.Call) -> ast.expr:
     return callee.value if isinstance(callee, ast.Attribute) and callee.attr in _CHAINED else callee
 
 
+_BUILD_NOTHING = ast.Name | ast.Constant | Function | ast.Lambda | ast.ClassDef
+
+
 class Builders:
     """Use `project.fact(Builders)`."""
 
@@ -148,15 +151,18 @@ class Builders:
 
     def tasks(self, nodes: Iterable[ast.AST], place: Place) -> Iterator[Task]:
         pending = [(node, place) for node in nodes][::-1]
+        children: list[ast.AST]
         while pending:
             node, place = pending.pop()
-            if isinstance(node, Function | ast.Lambda | ast.ClassDef) or is_main_guard(node):
+            if isinstance(node, _BUILD_NOTHING) or is_main_guard(node):
                 continue
-            children = list(ast.iter_child_nodes(node))
             if isinstance(node, ast.Call):
                 yield from self._of_call(node, place)
                 children = [part for call in _chain(node) for part in (*call.args, *call.keywords)] + [_callee(node)]
-            pending += [(child, self._inside(node, place)) for child in reversed(children)]
+            else:
+                children = list(ast.iter_child_nodes(node))
+            inside = self._inside(node, place)
+            pending += [(child, inside) for child in reversed(children)]
 
     def _inside(self, node: ast.AST, place: Place) -> Place:
         if isinstance(node, ast.With):

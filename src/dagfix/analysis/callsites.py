@@ -22,6 +22,7 @@ class CallSites:
         self.calls = cache(self._calls)
         self.targets = cache(self._targets)
         self.lineage = cache(self._lineage)
+        self.attributes = cache(self._attributes_named)
 
     def every_call(self, function: Function) -> list[ast.Call] | None:
         """With those of tests; None too if it may be reached by name, or from a file that cannot be read."""
@@ -103,7 +104,7 @@ class CallSites:
             for constructor in _methods(owner, "__init__")
         ]
 
-    def attributes(self, name: str) -> list[ast.Attribute]:
+    def _attributes_named(self, name: str) -> list[ast.Attribute]:
         """Every `x.name` in the project, read or written."""
         modules = (module for module in self._project.modules.values() if name in module.text)
         return [node for module in modules for node in module.fact(_attributes).get(name, ())]

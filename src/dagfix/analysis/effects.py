@@ -216,7 +216,7 @@ def _evaluated(root: ast.AST) -> Iterator[ast.AST]:
         yield node
         if isinstance(node, Function | ast.Lambda):
             pending += [*node.args.defaults, *filter(None, node.args.kw_defaults)]
-        elif not is_main_guard(node):
+        elif not isinstance(node, ast.Name | ast.Constant) and not is_main_guard(node):
             pending += ast.iter_child_nodes(node)
 
 

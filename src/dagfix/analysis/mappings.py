@@ -67,8 +67,8 @@ def either(options: Iterable[Entries]) -> Entries:
     values: dict[str, tuple[ast.expr, ...]] = {}
     for option in options:
         for key, held in option.values.items():
-            values[key] = tuple(dict.fromkeys((*values.get(key, ()), *held)))
-    certain = frozenset(key for key in values if all(key in option.certain for option in options))
+            values[key] = tuple(dict.fromkeys((*values[key], *held))) if key in values else held
+    certain = frozenset(values).intersection(*(option.certain for option in options))
     return Entries(values, certain, next((option.unreadable for option in options if option.unreadable), None))
 
 

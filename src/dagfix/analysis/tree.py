@@ -121,7 +121,9 @@ def is_docstring(statement: ast.stmt) -> bool:
 
 
 def is_main_guard(node: ast.AST) -> bool:
-    return isinstance(node, ast.If) and isinstance(node.test, ast.Compare) and ast.unparse(node.test) in _MAIN_TESTS
+    if not isinstance(node, ast.If) or not isinstance(test := node.test, ast.Compare):
+        return False
+    return "__name__" in map(last_name, (test.left, *test.comparators)) and ast.unparse(test) in _MAIN_TESTS
 
 
 def is_type_checking_guard(node: ast.AST) -> bool:

@@ -6,7 +6,6 @@ from pathlib import Path
 from dagfix.cli.choices import repeated_words
 from dagfix.cli.terminal import command, stderr, stdout
 from dagfix.report import findings as formats
-from dagfix.report.sarif import as_sarif
 from dagfix.report.summary import print_next_steps, print_project, print_tally, print_unreadable
 from dagfix.rewrite.outcome import Finding, accept_all, accept_safe
 from dagfix.workflows.opening import Request, open_workspace
@@ -51,6 +50,8 @@ def _print_findings(rewriter: Rewriter, findings: Sequence[Finding], output_form
         print(formats.as_json(layout, findings, unreadable))
     elif output_format == "sarif":
         from importlib.metadata import version
+
+        from dagfix.report.sarif import as_sarif
 
         print(as_sarif(layout, findings, unreadable, rewriter.codemods, version("dagfix")))
     elif output_format == "github":

@@ -15,10 +15,11 @@ _FILE_NAME = re.compile(
     | makefile | tox\.ini | .*\.(tf|tfvars) | \.env | .*airflow.*\.cfg"""
 )
 _COMMENT = re.compile(r"(?:^|[ \t])#.*", re.MULTILINE)
-_PACKAGE = r"(?<![\w-])apache[-_]airflow(?:-core)?(?:\s*\[[^\]]*\])?"
+# These read lower-case text and start with a literal where they can: lock files are long, and `re` then skips ahead.
+_PACKAGE = r"apache(?<![\w-]apache)[-_]airflow(?:-core)?(?:\s*\[[^\]]*\])?"
 _VERSION = r"([123])\.(\d{1,2})(?!\d)"
 _EXACT = [
-    re.compile(pattern + _VERSION, re.IGNORECASE)
+    re.compile(pattern + _VERSION)
     for pattern in (
         _PACKAGE + r"""["']?\s*={1,3}\s*["']?=*""",
         _PACKAGE + r"""["']?\s*=\s*\{[^}]*?version\s*=\s*["']=*""",
@@ -27,7 +28,7 @@ _EXACT = [
         r"(?:apache/|bitnami/|puckel/docker-|/ap-)airflow:(?:slim-)?",
         r"apache/airflow/constraints-",
         r"composer-[\d.]+-airflow-",
-        r"""(?<![a-z])(?<!min_)airflow_?version["']?\s*[:?]?[=: ]-?\s*["']?""",
+        r"""airflow(?<![a-z]airflow)(?<!min_airflow)_?version["']?\s*[:?]?[=: ]-?\s*["']?""",
         r"(?:astro[\w.-]*)/runtime:",
     )
 ]
@@ -56,7 +57,7 @@ class Deployment:
 
     def pins(self) -> list[Pin]:
         """The oldest first, since code for an old Airflow mostly runs on a newer one. Ranges count only alone."""
-        pins = [pin for path, text in self.texts.items() for pin in _pins_in(path, text)]
+        pins = [pin for path, text in self.texts.items() for pin in _pins_in(path, text.lower())]
         pins = [pin for pin in pins if pin.exact] or pins
         nearest = self._nearest({pin.path for pin in pins})
         return sorted({pin for pin in pins if pin.path in nearest})

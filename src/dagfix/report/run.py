@@ -1,15 +1,19 @@
 """What a report is about."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from dagfix.evidence.results import Conditions, Evidence, FileEvidence, Measurement, Migration, Parse
 from dagfix.project.layout import Layout
 from dagfix.rewrite.change import Change, Rename
 from dagfix.rewrite.outcome import Finding, Rewrite
+
+if TYPE_CHECKING:
+    from dagfix.evidence.results import Conditions, Evidence, FileEvidence, Measurement, Migration, Parse
 
 
 class Move(NamedTuple):
