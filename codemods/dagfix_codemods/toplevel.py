@@ -96,7 +96,7 @@ def _outcome(project: Project, constant: Constant) -> Iterator[Change | Skip]:
     yield change_at(
         constant.statement,
         name,
-        f"Make {name} {written.how}" if planned.deferred[0].references else f"Remove {name}, which nothing uses",
+        f"Remove {name}, which nothing uses" if planned.deferred[0].is_dead else f"Make {name} {written.how}",
         edits=tuple(written.edits),
         needs=tuple(written.needs),
         frees=tuple(written.frees),

@@ -10,7 +10,7 @@ It follows each value through constants, strings, dicts, lists, function argumen
 - Where one task function uses it, the read moves to the top of that function.
 - Where several functions or files use it, the constant becomes a cached function. A shared config module then costs
   each DAG file only the reads that it needs while it is parsed.
-- A read that nothing uses is removed.
+- A read that nothing uses is removed. In a shared module, one with a comment becomes a function and keeps it.
 
 ## Why
 
@@ -35,7 +35,9 @@ that is a whole `sql` or `bash_command` keeps being rendered, through `task.rend
 
 A template gives a string. So a part of a JSON Variable or of a Connection that is a whole argument, and may be a
 number or `None`, needs a decision unless the values show that it is a string. So does a field that one of the
-project's own tests looks at, since the test would see the template.
+project's own tests looks at, and a value that is logged during the parse, since both would see the template.
+
+A cached function also needs a decision if it takes edits in many DAG files to spare a few others the read.
 """
 
 import ast
@@ -55,6 +57,7 @@ from dagfix.rewrite.codemod import Blocked, skip_at
 from dagfix.rewrite.deferral.plan import NEEDED_AT_PARSE_TIME
 from dagfix_codemods.variables.advice import advice
 from dagfix_codemods.variables.changes import read_later, subject_of, templated
+from dagfix_codemods.variables.fields import USED_IN_A_TASK
 
 
 def find(project: Project) -> Iterator[Change | Skip | Advice]:
@@ -98,6 +101,7 @@ def _outcomes(
         except Blocked as blocked:
             if blocked.obstacle.reason != NEEDED_AT_PARSE_TIME and not survey_of(project, holder).builds_tasks:
                 obstacles = dict.fromkeys(obstacles, blocked.obstacle)
+            obstacles |= {read: blocked.obstacle for read in obstacles if obstacles[read].reason == USED_IN_A_TASK}
     yield from templates
     for read, obstacle in obstacles.items():
         staying.append(read)

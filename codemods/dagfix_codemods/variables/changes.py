@@ -57,7 +57,7 @@ def read_later(project: Project, holder: Constant, reads: Sequence[Read]) -> Cha
     planned = plan(project, holder)
     written = write(project, planned)
     what = holder.symbol.name if len(reads) > 1 or constant_holding(reads[0].call) != holder else reads[0].label
-    is_dead = not planned.deferred[0].references
+    is_dead = planned.deferred[0].is_dead
     return change_at(
         holder.statement,
         holder.symbol.name,
@@ -74,7 +74,7 @@ def templated(project: Project, read: Read) -> Change:
     _check_read(project, read)
     found = _templates(project, read)
     if not found.flow.fields:
-        raise Blocked(found.flow.obstacles[0]) if found.flow.obstacles else Blocked.at(read.call, "nothing uses it")
+        raise Blocked(_why_no_field(read, found.flow))
     from dagfix_codemods.variables.writing import template_edits
 
     templates = [(spelling.node, _template(read, spelling, fields)) for spelling, fields in found.sites]
@@ -84,11 +84,11 @@ def templated(project: Project, read: Read) -> Change:
         try:
             planned = plan(project, found.holder, found.flow.settled, found.flow.staying)
         except Blocked as blocked:
-            raise Blocked(found.flow.obstacles[0]) if found.flow.obstacles else blocked from None
+            raise Blocked(found.flow.main_obstacle) if found.flow.obstacles else blocked from None
         _check_staying(project, planned, found.flow)
         written = write(project, planned, written.edits)
         spared, caveat = planned.spared, caveat or planned.caveat
-        title = f", and {written.how} elsewhere" if planned.deferred[0].references else ""
+        title = f", and {written.how} elsewhere" if not planned.deferred[0].is_dead else ""
     written.frees += [freed for spelling, _ in found.sites for freed in freed_names(spelling.node)]
     is_rendered = all(parts[0].startswith("{{ task.") for _, parts in templates if isinstance(parts[0], str))
     return change_at(
@@ -104,6 +104,14 @@ def templated(project: Project, read: Read) -> Change:
         if is_rendered or read.kind != "Variable"
         else (read.key or text_of(read.key_node or read.call),),
     )
+
+
+def _why_no_field(read: Read, flow: Flow) -> Obstacle:
+    if flow.obstacles:
+        return flow.main_obstacle
+    if flow.logs:
+        return Obstacle.at(flow.logs[0], "it is logged while the DAG is parsed", "remove that line")
+    return Obstacle.at(read.call, "nothing uses it", "remove it")
 
 
 def _check_read(project: Project, read: Read) -> None:
@@ -205,6 +213,9 @@ def _caveat(project: Project, read: Read, found: _Templates) -> str | None:
         is_rendered = all(each.is_whole_code for each in fields)
         if spelling.value is UNKNOWN and not is_rendered and re.search("template|jinja", read.key or "", re.IGNORECASE):
             return f"the name of {read.label} suggests that it holds Jinja, which would no longer be rendered"
+    if logs := found.flow.logs:
+        place = f"{project.layout.relative(module_of(logs[0]).path)}:{logs[0].lineno}"
+        return f"the log line at {place} would show the template, not the value"
     return None
 
 

@@ -28,6 +28,7 @@ _TASK_ENDINGS = {
     **dict.fromkeys(("task.virtualenv", "task.external_python"), (".txt",)),
     "task.bash": (".sh", ".bash"),
 }
+USED_IN_A_TASK = "a task's code uses it"
 _NOT_RENDERED = "it goes into an argument that Airflow does not render"
 _READ_EARLY = "other code reads the field before it is rendered"
 _IN_DEFAULT_ARGS = "it goes into default_args"
@@ -95,6 +96,8 @@ def _operator_field(profile: ClassProfile, call: ast.Call, name: str | None, nod
     given = [argument.arg or "" for argument in call.keywords]
     is_plain = not has_unpacking(call) and last_name(call.func) not in ("expand", "partial")
     rendered = profile.rendered_arguments_with([*given, name or ""]) if is_plain else profile.rendered_arguments
+    if name and name not in rendered and profile.is_rendered_in_some_version(name):
+        raise Blocked.at(node, "only some versions of the operator render it", "give --airflow or --target-version")
     if name is None or name not in rendered:
         is_looked_at = name in profile.template_fields
         raise Blocked.at(node, "the operator's constructor looks at the value" if is_looked_at else _NOT_RENDERED)
@@ -155,7 +158,7 @@ def _task_flavour(project: Project, call: ast.Call, node: ast.expr) -> str | Non
 
 def _check_task(project: Project, found: Field, node: ast.expr) -> None:
     if project.phases.may_run_in_task(found.call):
-        raise Blocked.at(node, "a task's code uses it")
+        raise Blocked.at(node, USED_IN_A_TASK)
     if project.phases.parsing(found.call) & project.fact(_files_with_jinja_options):
         raise Blocked.at(node, "the DAG sets jinja_environment_kwargs")
     outer = parent(found.call)

@@ -16,7 +16,8 @@ from dagfix.analysis.values import UNKNOWN_TEXT, changes_in_place, skeleton
 from dagfix.rewrite.codemod import Blocked
 from dagfix_codemods.variables.carrier import ANY, Carrier
 from dagfix_codemods.variables.containers import contained, is_none_test, key_of, leaves_value_alone, loop_variable
-from dagfix_codemods.variables.fields import Field, fields_reached
+from dagfix_codemods.variables.fields import USED_IN_A_TASK, Field, fields_reached
+from dagfix_codemods.variables.logs import log_line_showing
 from dagfix_codemods.variables.strings import INSIDE_JINJA, built_into, is_inside_jinja
 
 _MAX_DEPTH = 6
@@ -33,6 +34,13 @@ class Flow:
     """Those too, and the ones that lead both to a field and to a use of the real value."""
     staying: set[Constant] = field(default_factory=set)
     """Constants that hold the template."""
+    logs: list[ast.Call] = field(default_factory=list)
+    """Parse-time log lines that would show the template in place of the value."""
+
+    @property
+    def main_obstacle(self) -> Obstacle:
+        """A use in a task alone would not keep the read in the parse, so any other is the one to name."""
+        return min(self.obstacles, key=lambda obstacle: obstacle.reason == USED_IN_A_TASK)
 
     def include(self, other: "Flow") -> None:
         self.fields += other.fields
@@ -40,6 +48,7 @@ class Flow:
         self.settled |= other.settled
         self.carrying |= other.carrying
         self.staying |= other.staying
+        self.logs += other.logs
 
 
 class Tracer:
@@ -63,8 +72,9 @@ class Tracer:
         flow = Flow()
         for onward in self._handed_on(node, carrier):
             if onward.obstacles:
-                raise Blocked(onward.obstacles[0])
+                raise Blocked(onward.main_obstacle)
             flow.fields += onward.fields
+            flow.logs += onward.logs
         return flow
 
     def _can_stand_twice(self, holder: Constant, start: ast.expr, carrier: Carrier) -> bool:
@@ -107,7 +117,9 @@ class Tracer:
             else is_none_test(outer) and not carrier.is_typed
         ):
             return
-        if isinstance(outer, ast.Assign | ast.AnnAssign | ast.AugAssign):
+        if not carrier.is_typed and (log := log_line_showing(self._project, node)):
+            yield Flow(logs=[log])
+        elif isinstance(outer, ast.Assign | ast.AnnAssign | ast.AugAssign):
             yield from self._assigned(outer, carrier)
         elif variable := loop_variable(node, carrier):
             yield from self._stored(variable, carrier.opened())
@@ -199,7 +211,7 @@ class Tracer:
             if decorator_name(self._names, decorator) != "task_group" and not dotted.startswith("functools."):
                 raise Blocked.at(function, self._looked_at(function.body[0], "a decorator gets the value"))
         if self._project.phases.may_run_in_task(function.body[0]):
-            raise Blocked.at(function, "a task's code uses it")
+            raise Blocked.at(function, USED_IN_A_TASK)
 
     def _passed(self, node: ast.expr, carrier: Carrier) -> Iterator[Flow]:
         outer = parent(node)
@@ -234,6 +246,6 @@ class Tracer:
 
     def _looked_at(self, node: ast.AST, otherwise: str = "") -> str:
         if self._project.phases.may_run_in_task(node):
-            return "a task's code uses it"
+            return USED_IN_A_TASK
         is_choice = isinstance(parent(node), ast.If | ast.IfExp | ast.Compare | ast.For | ast.comprehension | ast.While)
         return otherwise or ("it decides an if or a loop" if is_choice else "Python code computes with the value")

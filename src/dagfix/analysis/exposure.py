@@ -22,6 +22,7 @@ from dagfix.analysis.tree import (
     parent,
     scope_of,
     string_value,
+    symbol_of,
 )
 from dagfix.project.source import Unreadable
 
@@ -189,7 +190,13 @@ def _may_import(loader: ast.expr, name: str) -> bool:
 
 
 def _attributes_and_strings(module: Module) -> frozenset[str]:
-    return frozenset([*(node.attr for node in module.nodes(ast.Attribute)), *module.strings])
+    """What the file may take from a module that it loads by name. `pd.DataFrame` is taken from a plain import."""
+    taken = (node.attr for node in module.nodes(ast.Attribute) if not _is_imported(symbol_of(node.value)))
+    return frozenset([*taken, *module.strings])
+
+
+def _is_imported(symbol: Symbol | None) -> bool:
+    return symbol is not None and all(isinstance(binding, ast.alias) for binding in symbol.bindings)
 
 
 def _query_names(module: Module) -> frozenset[str]:

@@ -79,6 +79,9 @@ class ClassProfile:
         """
         return _common(chain.rendered(given) for chain in self._chains)
 
+    def is_rendered_in_some_version(self, keyword: str) -> bool:
+        return any(keyword in chain.rendered(None) for chain in self._chains)
+
     @cached_property
     def parameters(self) -> Mapping[str, str | None]:
         """Every keyword that the constructors take, with the source of its default if that is a literal."""

@@ -54,8 +54,8 @@ class Naming:
         raise AssertionError
 
     def local(self, symbol: Symbol, home: Function, arriving: Container[str]) -> str:
-        """Lower case, as a local is written, if that is free in the function and in the code that moves there."""
-        name = _snake_case(symbol.name)
+        """Capitals are lowered, as a local is written, if that is free in the function and in what moves there."""
+        name = _snake_case(symbol.name) if symbol.name.isupper() else symbol.name
         module, scope = symbol.module, inner_scope(home)
         inner = [module.scopes[node] for node in ast.walk(home) if node in module.scopes]
         is_taken = scope.lookup(name) or name in module.free_names or any(name in found.symbols for found in inner)

@@ -1,7 +1,7 @@
 """Which constants are made on first use, and whether that spares any DAG file anything."""
 
 import ast
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from dagfix.analysis.airflow_api import decorator_name
@@ -27,21 +27,26 @@ from dagfix.analysis.tree import (
 )
 from dagfix.rewrite.codemod import Blocked
 from dagfix.rewrite.deferral.caveats import caveat_of
-from dagfix.rewrite.lines import stands_alone
+from dagfix.rewrite.lines import comments_above, own_comments, stands_alone
+from dagfix.rewrite.wording import dag_files
 
 NEEDED_AT_PARSE_TIME = "the value is needed while the DAG is parsed"
 _RUN_FROM_SOURCE = ("virtualenv", "external_python", "docker", "kubernetes")
+_FEW_FILES = 10
+_EDITS_FOR_EACH_SPARED = 4
 
 
 @dataclass(frozen=True)
 class Deferred:
     constant: Constant
     references: tuple[ast.expr, ...]
-    """Those that need the real value. With none, the constant is dead."""
+    """Those that need the real value."""
     home: Function | None
     """The one task function that uses it, and gets its assignment. Otherwise it becomes a cached function."""
     stays: bool
     """The constant is also kept, as a template."""
+    is_dead: bool
+    """Nothing needs the real value, and no function is made for it."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +91,8 @@ class _Planner:
         caveats = (
             caveat_of(self._project, found.constant, found.references, bool(found.home)) for found in deferred.values()
         )
-        return Plan(tuple(reversed(deferred.values())), spared.bit_count(), next(filter(None, caveats), None))
+        caveat = next(filter(None, caveats), None) or self._churn(deferred.values(), spared.bit_count())
+        return Plan(tuple(reversed(deferred.values())), spared.bit_count(), caveat)
 
     def _references(self, constant: Constant) -> list[ast.expr]:
         return [found for found in self._project.names.references(constant.symbol) if found not in self._settled]
@@ -159,11 +165,27 @@ class _Planner:
         for reference in self._references(constant):
             holder = self._followers.get(reference)
             follower = followers.get(holder) if holder else None
-            if follower is None or follower.references:
+            if follower is None or not follower.is_dead:
                 references.append(reference)
                 homes.add(follower.home if follower else self._task_around(reference))
         home = homes.pop() if len(homes) == 1 else None
-        return Deferred(constant, tuple(references), home if _fits(constant, home) else None, constant in self._staying)
+        stays = constant in self._staying
+        is_dead = not references and (stays or not self._is_documented_setting(constant))
+        return Deferred(constant, tuple(references), home if _fits(constant, home) else None, stays, is_dead)
+
+    def _is_documented_setting(self, constant: Constant) -> bool:
+        """Of a shared module. Removing it would leave its comment with nothing to describe."""
+        is_parsed = constant.symbol.module.path in self._project.workspace.parsed_by_airflow
+        is_shared = not is_parsed or self._phases.parsing(constant.statement).bit_count() > 1
+        is_global = constant.symbol.scope.outer is None
+        return is_global and is_shared and bool(comments_above(constant.statement) or own_comments(constant.assignment))
+
+    def _churn(self, deferred: Iterable[Deferred], spared: int) -> str | None:
+        """Files that go on needing the value at parse time are edited and gain nothing."""
+        references = (reference for found in deferred for reference in found.references)
+        edited = len({module_of(reference) for reference in references if self._phases.parsing(reference)})
+        is_lopsided = edited > max(_FEW_FILES, _EDITS_FOR_EACH_SPARED * spared)
+        return f"it edits {edited} files that gain nothing, to spare {dag_files(spared)}" if is_lopsided else None
 
     def _task_around(self, reference: ast.expr) -> Function | None:
         function = function_around(reference)

@@ -97,7 +97,7 @@ class _Writer:
         names = [self._redirect(deferred) for deferred in self._plan.deferred]
         written = self._written
         for deferred, name in zip(self._plan.deferred, names, strict=True):
-            if not deferred.references:
+            if deferred.is_dead:
                 self._remove(deferred)
             elif deferred.home:
                 self._move(deferred, name)
@@ -120,7 +120,7 @@ class _Writer:
         """Points the references, and the imports that lead to them, at the new name."""
         symbol, names = deferred.constant.symbol, self._project.names
         aliases = names.aliases(symbol)
-        if deferred.home or not deferred.references:
+        if deferred.home or deferred.is_dead:
             nodes = (node for other in self._plan.deferred for node in ast.walk(other.constant.computation))
             arriving = set(map(_name_in, nodes))
             name = self._naming.local(symbol, deferred.home, arriving) if deferred.home else ""
@@ -168,7 +168,7 @@ class _Writer:
         """The references that no longer name the constant. One in a constant that stays is only copied."""
         staying = {other.constant for other in self._plan.deferred if other.stays}
         references = self._project.names.references(deferred.constant.symbol)
-        dead = {other.constant for other in self._plan.deferred if not other.references} - staying
+        dead = {other.constant for other in self._plan.deferred if other.is_dead} - staying
         holders = {reference: constant_holding(reference) for reference in references}
         return {
             reference

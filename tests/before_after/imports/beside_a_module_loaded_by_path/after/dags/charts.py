@@ -1,0 +1,5 @@
+import numpy as np
+
+
+def draw():
+    return np.zeros(3)

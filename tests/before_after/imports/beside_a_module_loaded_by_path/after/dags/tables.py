@@ -1,0 +1,4 @@
+def as_table(rows):
+    from pandas import DataFrame
+
+    return DataFrame(rows)

@@ -1,0 +1,5 @@
+from pandas import DataFrame
+
+
+def as_table(rows):
+    return DataFrame(rows)

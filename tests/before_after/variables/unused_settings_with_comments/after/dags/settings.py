@@ -1,0 +1,16 @@
+from functools import cache
+
+from airflow.models import Variable
+
+BUCKET = "{{ var.value.bucket }}"
+
+
+# Set by the platform team.
+@cache
+def get_topic():
+    return Variable.get("topic")
+
+
+@cache
+def get_archive():
+    return Variable.get("archive", "cold")  # not in staging
