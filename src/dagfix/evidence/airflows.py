@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,14 +52,23 @@ def is_version(choice: str) -> bool:
 
 
 def find_airflow(
-    choice: str | None, root: Path, requirements: Sequence[Path] = (), progress: Progress = SILENT
+    choice: str | None,
+    root: Path,
+    requirements: Sequence[Path] = (),
+    progress: Progress = SILENT,
+    code: Iterable[str] = (),
 ) -> Airflow | None:
-    """`choice` is an interpreter, an environment's folder, or a version to install with the project's requirements."""
+    """`choice` is an interpreter, an environment's folder, or a version.
+
+    A version is installed with the project's requirements, and with the providers that `code` imports.
+    """
     if choice is not None and is_version(choice):
         from dagfix.evidence.install import install
+        from dagfix.evidence.providers import provider_extras
         from dagfix.evidence.requirements import read_requirements
 
-        python = install(choice, read_requirements(root, requirements), progress)
+        lines = read_requirements(root, requirements)
+        python = install(choice, [*lines, *provider_extras(code, lines)], progress)
         return _require(python, f"--airflow {choice}")
     if requirements:
         raise DagfixError("--requirements needs --airflow VERSION: dagfix installs nothing into your own environment.")

@@ -6,14 +6,15 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from uv import find_uv_bin
 
 from dagfix.errors import DagfixError
 from dagfix.evidence.options import SILENT, Progress
-from dagfix.evidence.requirements import without_version
+from dagfix.evidence.requirements import is_index_option, package_name, without_version
+from dagfix.words import counted
 
 # An old Airflow does not start with today's libraries, so it gets those of a day soon after its last patch.
 # Each row: the minor release, that day, and the first Python that it does not support.
@@ -65,42 +66,87 @@ def install(version: str, requirements: Sequence[str] = (), progress: Progress =
 
 def _build(folder: Path, version: str, requirements: Sequence[str], progress: Progress) -> str:
     """Returns what the user should know about the result, if anything."""
-    extent = f" and {len(requirements)} requirements" if requirements else ""
+    extent = f" and {counted(len(requirements), 'requirement')}" if requirements else ""
     progress.stage(f"Installing Airflow {version}{extent} into {folder.parent} (once)")
-    minor = "2.11" if version == "2" else ".".join(version.split(".")[:2])
-    day, too_new = _ERAS.get(minor, (None, "3.14"))
-    oldest = "3.8" if minor.startswith("2.") and minor != "2.11" else "3.10"
-    shutil.rmtree(folder, ignore_errors=True)
-    if failure := _uv(folder.parent, ["venv", "--no-project", "--python", f">={oldest},<{too_new}", str(folder)]):
-        raise DagfixError(
-            f"Airflow {version} needs Python >={oldest},<{too_new} on PATH, or a download of it: {failure}"
-        )
+    environment = _Environment(folder, version)
+    failure, notes = environment.fill(requirements)
+    if failure and requirements:
+        progress.stage("Looking for the requirements that do not install")
+        if left_out := environment.uninstallable(requirements):
+            failure, notes = environment.fill([line for line in requirements if line not in left_out])
+            names = ", ".join(map(package_name, left_out))
+            notes.append(f"Could not install {names}. To try again, delete {folder}.")
+    if failure:
+        cure = "Choose the packages with --requirements FILE, or pass" if requirements else "You can also pass"
+        raise DagfixError(f"Cannot install Airflow {version}: {failure} {cure} --airflow PYTHON.")
+    return " ".join(notes)
 
-    airflow = f"apache-airflow=={version}" + (".*" if version.count(".") < 2 else "")
-    pinned = [without_version(line) if _AIRFLOW_ITSELF.match(line) else line for line in requirements]
-    unpinned = [without_version(line) for line in requirements]
-    dates = [["--exclude-newer", day], []] if day else [[]]
-    for date in dates:
-        if not (failure := _install(folder, [airflow, *pinned], date)):
-            return ""
-    if pinned != unpinned:
-        # uv keeps as many as it can of the pins that it finds in its output file.
-        chosen = folder / "requirements.txt"
+
+class _Environment:
+    def __init__(self, folder: Path, version: str) -> None:
+        self._folder = folder
+        self._version = version
+        self._airflow = f"apache-airflow=={version}" + (".*" if version.count(".") < 2 else "")
+        minor = "2.11" if version == "2" else ".".join(version.split(".")[:2])
+        day, too_new = _ERAS.get(minor, (None, "3.14"))
+        oldest = "3.8" if minor.startswith("2.") and minor != "2.11" else "3.10"
+        self._pythons = f">={oldest},<{too_new}"
+        self._dates = [["--exclude-newer", day], []] if day else [[]]
+
+    def fill(self, requirements: Sequence[str]) -> tuple[str, list[str]]:
+        """From empty, with all of the requirements. Returns the cause of a failure, and notes for the user."""
+        self._create()
+        pinned = [without_version(line) if _AIRFLOW_ITSELF.match(line) else line for line in requirements]
+        failure = self._install(pinned, "--compile-bytecode")
+        if not failure or pinned == [*map(without_version, pinned)]:
+            return failure, []
+        note = f"Some of the project's pins do not install with Airflow {self._version}, so those were changed."
+        return self._install_near(pinned), [note]
+
+    def uninstallable(self, requirements: Sequence[str]) -> list[str]:
+        """None without every index: a private package's name could fetch a stranger's from the public one."""
+        working = [line for line in requirements if is_index_option(line)]
+        if self._install(working):
+            return []
+        failing = []
+        pending = [[line for line in requirements if line not in working]]
+        for group in pending:
+            if not self._install([*working, *map(without_version, group)]):
+                working += map(without_version, group)
+            elif len(group) == 1:
+                failing += group
+            else:
+                pending += [group[: len(group) // 2], group[len(group) // 2 :]]
+        return failing
+
+    def _create(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+        if failure := _uv(self._folder.parent, ["venv", "--no-project", "--python", self._pythons, str(self._folder)]):
+            raise DagfixError(
+                f"Airflow {self._version} needs Python {self._pythons} on PATH, or a download of it: {failure}"
+            )
+
+    def _install(self, lines: Sequence[str], *options: str) -> str:
+        for date in self._dates:
+            if not (failure := self._pip("install", [*options, *date, "-r"], lines)):
+                break
+        return failure
+
+    def _install_near(self, pinned: Sequence[str]) -> str:
+        """uv keeps as many as it can of the pins that it finds in its output file."""
+        chosen = self._folder / "requirements.txt"
         chosen.write_text("\n".join(line for line in pinned if "==" in line))
-        for date in dates:
-            resolve = ["pip", "compile", "--python", str(folder), "--emit-index-url", "-o", str(chosen), *date, "-"]
-            failure = _uv(folder.parent, resolve, "\n".join([airflow, *unpinned]))
-            failure = failure or _install(folder, chosen.read_text().splitlines(), [])
+        for date in self._dates:
+            failure = self._pip("compile", ["--emit-index-url", "-o", str(chosen), *date], map(without_version, pinned))
+            failure = failure or self._pip("install", ["--compile-bytecode", "-r"], chosen.read_text().splitlines())
             if not failure:
-                chosen.unlink()
-                return f"Some of the project's pins do not install with Airflow {version}, so those were changed."
-    cure = "Choose the packages with --requirements FILE, or pass" if requirements else "You can also pass"
-    raise DagfixError(f"Cannot install Airflow {version}: {failure} {cure} --airflow PYTHON.")
+                break
+        chosen.unlink()
+        return failure
 
-
-def _install(folder: Path, lines: list[str], options: list[str]) -> str:
-    command = ["pip", "install", "--python", str(folder), "--compile-bytecode", *options, "-r", "-"]
-    return _uv(folder.parent, command, "\n".join(lines))
+    def _pip(self, command: str, options: Sequence[str], lines: Iterable[str]) -> str:
+        arguments = ["pip", command, "--python", str(self._folder), *options, "-"]
+        return _uv(self._folder.parent, arguments, "\n".join([self._airflow, *lines]))
 
 
 def _uv(cwd: Path, arguments: list[str], stdin: str = "") -> str:

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from dagfix.errors import DagfixError
 from dagfix.project.reading import decoded
@@ -40,6 +41,16 @@ def without_version(line: str) -> str:
     return name.group().strip() + separator + marker
 
 
+def is_index_option(line: str) -> bool:
+    return _INDEX_OPTION.match(line) is not None
+
+
+def package_name(line: str) -> str:
+    """Never more of a URL than its last part, since it may hold a token."""
+    name = _NAME.match(line)
+    return name.group().strip() if name else re.split(r"[@#?]", urlsplit(line).path)[0].rpartition("/")[2]
+
+
 def _read(path: Path, including: frozenset[Path]) -> Iterator[str]:
     try:
         text = decoded(path.read_bytes())
@@ -51,7 +62,7 @@ def _read(path: Path, including: frozenset[Path]) -> Iterator[str]:
             other = (path.parent / included[1]).resolve()
             if other not in including:
                 yield from _read(other, including | {other})
-        elif _INDEX_OPTION.match(line) or line.startswith("git+") or (_NAME.match(line) and "file:" not in line):
+        elif is_index_option(line) or line.startswith("git+") or (_NAME.match(line) and "file:" not in line):
             yield line
 
 

@@ -57,7 +57,8 @@ def open_airflow(
     """The Airflow for proof and timing. A version is installed on first use."""
     root = workspace.layout.root
     configured = None if request.airflow else _configured(workspace.settings, root)
-    found = find_airflow(request.airflow or configured, root, requirements, progress)
+    code = (source.text for path, source in workspace.sources.items() if path.suffix == ".py")
+    found = find_airflow(request.airflow or configured, root, requirements, progress, code)
     return replace(found, origin=_FROM_SETTINGS) if found and configured else found
 
 

@@ -1,0 +1,76 @@
+"""What `--airflow VERSION` installs beside Airflow."""
+
+import socket
+import subprocess
+
+import pytest
+
+from cli.running import dagfix
+from dagfix.errors import DagfixError
+from dagfix.evidence.install import install
+from dagfix.evidence.providers import provider_extras
+from dagfix.evidence.requirements import package_name
+from evidence.projects import write
+
+IMPORTS = """
+import airflow.providers.ssh.hooks.ssh
+from airflow.providers.microsoft.mssql.hooks.mssql import MsSqlHook
+from airflow.providers.google.cloud.operators.gcs import GCSListObjectsOperator
+from airflow.contrib.hooks.aws_hook import (
+    AwsHook,
+)
+from airflow.kubernetes.secret import Secret
+from airflow.operators.bash import BashOperator
+# from airflow.providers.mysql.hooks.mysql import MySqlHook
+"""
+NEEDS_A_PROVIDER = """
+from airflow import DAG
+from airflow.providers.redis.operators.redis_publish import RedisPublishOperator
+
+with DAG("publish", schedule=None):
+    RedisPublishOperator(task_id="publish", channel="news", message="done")
+"""
+
+
+@pytest.fixture
+def closed_url():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{reserved.getsockname()[1]}/"
+
+
+def test_imported_providers_become_extras_unless_the_requirements_name_them():
+    extras = provider_extras([IMPORTS], ["apache_airflow_providers_google==10.1"])
+    assert extras == [f"apache-airflow[{name}]" for name in ("amazon", "cncf-kubernetes", "microsoft-mssql", "ssh")]
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("gdal[numpy]==3.1 ; os_name == 'posix'", "gdal[numpy]"),
+        ("own @ https://user:token@localhost/own.whl", "own"),
+        ("git+https://user:token@localhost/team/own.git@fix/one#egg=own", "own.git"),
+    ],
+)
+def test_a_requirement_is_named_without_its_url(line, name):
+    assert package_name(line) == name
+
+
+@pytest.mark.airflow
+def test_a_provider_is_added_and_what_does_not_install_is_left_out(tmp_path, closed_url):
+    requirements = f"six==1.16.0\nredis==0.0.0\nhumanize\ncolorama @ git+{closed_url}gone.git\n"
+    project = write(tmp_path / "shop", {"dags/publish.py": NEEDS_A_PROVIDER, "requirements.txt": requirements})
+    done = dagfix(project, "measure", "dags", "--airflow", "2.11", DAGFIX_CACHE=str(tmp_path / "cache"))
+    assert done.returncode == 0, done.stderr
+    assert "Could not install colorama." in " ".join(done.stderr.split())
+    [python] = tmp_path.glob("cache/*/bin/python")
+    assert subprocess.check_output([python, "-c", "import humanize, six; print(six.__version__)"]) == b"1.16.0\n"
+
+
+@pytest.mark.airflow
+def test_nothing_is_installed_without_the_projects_own_index(tmp_path, monkeypatch, closed_url):
+    monkeypatch.setenv("DAGFIX_CACHE", str(tmp_path))
+    monkeypatch.setenv("UV_HTTP_RETRIES", "0")
+    with pytest.raises(DagfixError, match=r"Cannot install Airflow 2\.11"):
+        install("2.11", [f"--extra-index-url {closed_url}", "six"])
+    assert list(tmp_path.glob("*/bin/python")) == []
