@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Sequence
+from importlib import metadata
 from pathlib import Path
 
 from uv import find_uv_bin
@@ -69,20 +70,27 @@ def _build(folder: Path, version: str, requirements: Sequence[str], progress: Pr
     extent = f" and {counted(len(requirements), 'requirement')}" if requirements else ""
     progress.stage(f"Installing Airflow {version}{extent} into {folder.parent} (once)")
     environment = _Environment(folder, version)
-    failure, notes = environment.fill(requirements)
-    if failure and requirements:
+    wanted = kept = [without_version(line) if _AIRFLOW_ITSELF.match(line) else line for line in requirements]
+    is_repinned = False
+    if (failure := environment.fill(wanted)) and wanted != [*map(without_version, wanted)]:
+        failure, is_repinned = environment.fill_near(wanted), True
+    if failure and wanted:
         progress.stage("Looking for the requirements that do not install")
-        if left_out := environment.uninstallable(requirements):
-            failure, notes = environment.fill([line for line in requirements if line not in left_out])
-            names = ", ".join(map(package_name, left_out))
-            notes.append(f"Could not install {names}. To try again, delete {folder}.")
+        if (installable := environment.installable(wanted)) is not None:
+            failure, kept = environment.fill(installable), installable
+            is_repinned = not set(kept) <= set(wanted)
     if failure:
         cure = "Choose the packages with --requirements FILE, or pass" if requirements else "You can also pass"
         raise DagfixError(f"Cannot install Airflow {version}: {failure} {cure} --airflow PYTHON.")
+    notes = [f"Some of the project's pins do not install with Airflow {version}, so those were changed."] * is_repinned
+    if left_out := {package_name(line) for line in wanted if line not in kept and without_version(line) not in kept}:
+        notes.append(f"Could not install {', '.join(sorted(left_out))}. To try again, delete {folder}.")
     return " ".join(notes)
 
 
 class _Environment:
+    """Its ways of installing return the cause of a failure, or nothing."""
+
     def __init__(self, folder: Path, version: str) -> None:
         self._folder = folder
         self._version = version
@@ -93,31 +101,42 @@ class _Environment:
         self._pythons = f">={oldest},<{too_new}"
         self._dates = [["--exclude-newer", day], []] if day else [[]]
 
-    def fill(self, requirements: Sequence[str]) -> tuple[str, list[str]]:
-        """From empty, with all of the requirements. Returns the cause of a failure, and notes for the user."""
+    def fill(self, requirements: Sequence[str]) -> str:
+        """An old Airflow goes in first, so that one recent requirement does not bring today's versions of all else."""
         self._create()
-        pinned = [without_version(line) if _AIRFLOW_ITSELF.match(line) else line for line in requirements]
-        failure = self._install(pinned, "--compile-bytecode")
-        if not failure or pinned == [*map(without_version, pinned)]:
-            return failure, []
-        note = f"Some of the project's pins do not install with Airflow {self._version}, so those were changed."
-        return self._install_near(pinned), [note]
+        own = [line for line in requirements if is_index_option(line) or _AIRFLOW_ITSELF.match(line)]
+        failure = self._install(own, "--compile-bytecode") if len(self._dates) > 1 else ""
+        return failure or self._install(requirements, "--compile-bytecode")
 
-    def uninstallable(self, requirements: Sequence[str]) -> list[str]:
-        """None without every index: a private package's name could fetch a stranger's from the public one."""
+    def fill_near(self, pinned: Sequence[str]) -> str:
+        """uv keeps as many as it can of the pins that it finds in its output file."""
+        chosen = self._folder / "requirements.txt"
+        pins = {package_name(line).lower(): line for line in pinned if "==" in line}
+        installed = metadata.distributions(path=[str(path) for path in self._folder.glob("lib/*/site-packages")])
+        versions = {found.name.lower(): f"{found.name}=={found.version}" for found in installed}
+        chosen.write_text("\n".join((versions | pins).values()))
+        for date in self._dates:
+            failure = self._pip("compile", ["--emit-index-url", "-o", str(chosen), *date], map(without_version, pinned))
+            failure = failure or self._pip("install", ["--compile-bytecode", "-r"], chosen.read_text().splitlines())
+            if not failure:
+                break
+        chosen.unlink()
+        return failure
+
+    def installable(self, requirements: Sequence[str]) -> list[str] | None:
+        """Those that install together, some without their pins. It halves each group that fails."""
         working = [line for line in requirements if is_index_option(line)]
-        if self._install(working):
-            return []
-        failing = []
+        if self.fill(working):
+            return None  # without its index, a private package's name could fetch a stranger's
         pending = [[line for line in requirements if line not in working]]
         for group in pending:
-            if not self._install([*working, *map(without_version, group)]):
-                working += map(without_version, group)
-            elif len(group) == 1:
-                failing += group
-            else:
+            if not self._install([*working, *group]):
+                working += group
+            elif len(group) > 1:
                 pending += [group[: len(group) // 2], group[len(group) // 2 :]]
-        return failing
+            elif group != (unpinned := [*map(without_version, group)]):
+                pending.append(unpinned)
+        return working
 
     def _create(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -130,18 +149,6 @@ class _Environment:
         for date in self._dates:
             if not (failure := self._pip("install", [*options, *date, "-r"], lines)):
                 break
-        return failure
-
-    def _install_near(self, pinned: Sequence[str]) -> str:
-        """uv keeps as many as it can of the pins that it finds in its output file."""
-        chosen = self._folder / "requirements.txt"
-        chosen.write_text("\n".join(line for line in pinned if "==" in line))
-        for date in self._dates:
-            failure = self._pip("compile", ["--emit-index-url", "-o", str(chosen), *date], map(without_version, pinned))
-            failure = failure or self._pip("install", ["--compile-bytecode", "-r"], chosen.read_text().splitlines())
-            if not failure:
-                break
-        chosen.unlink()
         return failure
 
     def _pip(self, command: str, options: Sequence[str], lines: Iterable[str]) -> str:
