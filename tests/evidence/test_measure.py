@@ -48,6 +48,22 @@ def test_a_second_run_skips_what_has_not_changed(airflow3, tmp_path):
     assert times == sorted(times)
 
 
+@pytest.mark.airflow
+def test_a_newer_export_is_a_change_for_the_files_that_look_values_up(airflow2, tmp_path):
+    reads = dag_file(top="from airflow.hooks.base import BaseHook\nBaseHook.get_connection('db')")
+    write(tmp_path, {"dags/reads.py": reads, "dags/plain.py": dag_file(), "db.json": '{"db": "postgres://host"}'})
+    options = EvidenceOptions(connections_file=tmp_path / "db.json")
+
+    def skipped():
+        measured = measure(*project_at(tmp_path, airflow2), options, iterations=1, skip_unchanged=True)
+        return sorted(file.path for file in measured.files if file.skipped)
+
+    assert skipped() == []
+    assert skipped() == ["dags/plain.py", "dags/reads.py"]
+    options.connections_file.touch()
+    assert skipped() == ["dags/plain.py"]
+
+
 def test_history_gives_each_files_latest_record_in_the_same_environment(tmp_path):
     history = History(tmp_path, "one")
     history.add({"a": RECORD, "b": RECORD}, reset=False)

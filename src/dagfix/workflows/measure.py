@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -30,13 +31,14 @@ def measure(
 ) -> Measurement:
     layout = project.layout
     history = History(layout.root, f"Airflow {airflow.version}, Python {airflow.python_version}, {airflow.python}")
+    exports = [*project.workspace.variables_files, *filter(None, [options.connections_file])]
     earlier = {} if reset_history else history.latest()
     with open_sandbox(None, project, airflow, options, progress) as sandbox:
         paths = [path for path in sandbox.files("after") if layout.in_scope(layout.root / path)]
         if not paths:
             raise DagfixError("Airflow parses none of these files: none passes safe mode and .airflowignore.")
         known = {path: earlier[path] for path in paths if path in earlier}
-        unchanged = {p for p, r in known.items() if skip_unchanged and r.digests == _digests(layout.root, r.digests)}
+        unchanged = {path for path in known if skip_unchanged and _is_current(known[path], layout.root, exports)}
         loads = _load(sandbox, [path for path in paths if path not in unchanged], progress)
         timer = _time(sandbox, loads, known, iterations, progress)
         parses = {path: timer.parse("after", path, load) for path, load in loads.items()}
@@ -57,6 +59,14 @@ def measure(
     files.sort(key=lambda file: (file.seconds is None, sign * (file.seconds or 0), file.path))
     previous_run = max((record.started for record in known.values()), default=None)
     return Measurement(conditions, tuple(files), stats.duration(timer.floor.seconds), previous_run)
+
+
+def _is_current(record: Record, root: Path, exports: list[Path]) -> bool:
+    """Exports go by their time, since a digest of secrets must not be stored."""
+    looks_up = record.parse.variable_lookups or record.parse.connection_lookups
+    measured = datetime.fromisoformat(record.started).timestamp()
+    has_new_values = looks_up and any(export.stat().st_mtime > measured for export in exports)
+    return not has_new_values and record.digests == _digests(root, record.digests)
 
 
 def _load(sandbox: Sandbox, paths: list[str], progress: Progress) -> dict[str, Load]:
