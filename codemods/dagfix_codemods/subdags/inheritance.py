@@ -28,6 +28,8 @@ _STOCK_DEFAULTS = {
 }
 # The parent bounds its tasks' dates and merges its params whatever a group says.
 _NOT_RESET = frozenset({"start_date", "end_date", "params", "provide_context", "dag", "task_id"})
+# People put these into default_args, where they do nothing: they are a DAG's arguments.
+_OF_A_DAG = frozenset({"catchup", "catchup_by_default", "schedule_interval", "max_active_runs", "dagrun_timeout"})
 
 
 def of_parent(site: Site) -> Entries:
@@ -135,7 +137,7 @@ def _declared_defaults(migration: Migration, site: Site, key: str) -> set[str | 
             is_taken = key in [named.arg for named in parameters(task.function)]
             found |= {None} if is_taken or task.kind != "task" else set()
         elif task.profile is None or not task.profile.complete:
-            found.add(None)
+            found |= set() if key in _OF_A_DAG else {None}
         elif key in task.profile.parameters:
             found.add(task.profile.parameters[key])
     return found

@@ -94,6 +94,8 @@ def _report_losses(migration: Migration, site: Site, entries: Entries) -> None:
         elif key in _OF_ITS_PAGE:
             if is_explicit:
                 migration.note(f"The operator's {key} is dropped: a group has no page of its own.")
+        elif key == "end_date" and _tasks_inherit_end(migration, site, values):
+            migration.alter([key])
         elif is_explicit or key in _OF_THE_WHOLE or key.endswith("_callback"):
             if _child_has_too(site, entries, key):
                 migration.note(f"`{key}` now applies to each task only, and not again to the SubDAG as a whole.")
@@ -101,6 +103,13 @@ def _report_losses(migration: Migration, site: Site, entries: Entries) -> None:
                 key != "email" or "email_on_failure" not in entries.values or _is_set(site, entries, "email_on_failure")
             ):
                 migration.lose(f"the operator's `{key}` is lost", None if is_explicit else values[0])
+
+
+def _tasks_inherit_end(migration: Migration, site: Site, values: tuple[ast.expr, ...]) -> bool:
+    """The operator had it from the parent's default_args, and now every task has."""
+    is_parents = values == inheritance.of_parent(site).values.get("end_date")
+    has_own = any(task.given("end_date") for task in migration.tasks(site))
+    return is_parents and not has_own and inheritance.of_child(site).lacks("end_date")
 
 
 def _needs_attempts(migration: Migration, site: Site, entries: Entries) -> bool:
