@@ -14,6 +14,7 @@ keeps them for every file. It does not look into your own modules, so each file 
 
 - Everything, unless the target is Airflow 2.6 or later and not 3.0: the others do not import ahead.
 - A provider that is imported under `try` or `if`, since it may not be installed.
+- A module of `airflow.contrib`, whose import alone loads nothing.
 
 ## Safety
 
@@ -25,7 +26,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 
-from dagfix.analysis.heavy import is_provider
+from dagfix.analysis.heavy import can_be_preloaded
 from dagfix.analysis.import_graph import ImportStatement, pre_imported
 from dagfix.analysis.module import Module
 from dagfix.analysis.project import Project
@@ -68,7 +69,7 @@ def _loaders(project: Project) -> dict[str, set[Module]]:
     wanted = {
         module: providers
         for module in project.loaded_modules
-        if (providers := set(filter(is_provider, module.fact(pre_imported))) - ahead)
+        if (providers := set(filter(can_be_preloaded, module.fact(pre_imported))) - ahead)
     }
     importers: defaultdict[Module, list[Module]] = defaultdict(list)
     for module in project.loaded_modules if wanted else ():

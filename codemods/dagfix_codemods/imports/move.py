@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from dagfix.analysis.annotations import is_in_type_alias, quoted_names
 from dagfix.analysis.exposure import Obstacle
 from dagfix.analysis.guards import MISSING_LIBRARY, import_guard
-from dagfix.analysis.heavy import imports_without_effect, is_provider
+from dagfix.analysis.heavy import can_be_preloaded, imports_without_effect
 from dagfix.analysis.import_graph import ImportStatement, imported_name
 from dagfix.analysis.module import Module
 from dagfix.analysis.project import Project
@@ -172,7 +172,7 @@ def _spared_files(project: Project, group: Group, homes: list[Home]) -> int:
     """How many DAG files load the module and call none of the functions while they are parsed."""
     files = project.phases.running(module_of(group.aliases[0]).scope)
     # `preload` makes a provider free for all files, which it could not once the import is in a function.
-    is_for_preload = project.pre_imports and any(map(is_provider, group.libraries))
+    is_for_preload = project.pre_imports and any(map(can_be_preloaded, group.libraries))
     for home in homes:
         calling = project.phases.running(inner_scope(home)) if isinstance(home, Function) else 0
         files &= ~calling

@@ -7,7 +7,7 @@ from functools import cache, partial
 
 from dagfix.analysis.effects import Effects
 from dagfix.analysis.exposure import Obstacle
-from dagfix.analysis.heavy import is_provider
+from dagfix.analysis.heavy import can_be_preloaded
 from dagfix.analysis.import_graph import imported_module
 from dagfix.analysis.locator import Local
 from dagfix.analysis.module import Module
@@ -48,7 +48,7 @@ class Routes:
             found = self._outcomes[module] = []  # stored first: modules may import each other
             for group in grouped(module, maybe_heavy(self._project, module), partial(library_of, self._project)):
                 outcome = self._library(group)
-                is_preloaded = self._project.pre_imports and all(map(is_provider, group.libraries))
+                is_preloaded = self._project.pre_imports and all(map(can_be_preloaded, group.libraries))
                 if isinstance(outcome, Change) or not is_preloaded:
                     found.append(outcome)
                 if (isinstance(outcome, Skip) or outcome.caveat) and not is_preloaded:

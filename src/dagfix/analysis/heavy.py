@@ -67,6 +67,11 @@ def is_provider(dotted: str) -> bool:
     return dotted.startswith(("airflow.providers.", "airflow.contrib.")) and not dotted.startswith(light)
 
 
+def can_be_preloaded(dotted: str) -> bool:
+    """A module of `airflow.contrib` loads its provider only when a name is taken from it."""
+    return is_provider(dotted) and not dotted.startswith("airflow.contrib.")
+
+
 def is_heavy_provider(dotted: str) -> bool:
     return is_provider(dotted) and dotted.removeprefix("airflow.providers.").partition(".")[0] in _HEAVY_PROVIDERS
 

@@ -66,7 +66,8 @@ def _proof_line(evidence: Evidence) -> tuple[str, str]:
         return "Not proved: the DAGs were not compared, because of --no-verify.", "bold yellow"
     if evidence.shows_nothing:
         return f"Not proved: no file could be loaded and compared on Airflow {version}.", "bold yellow"
-    line = f"Proof on Airflow {version}: {len(same):,} of {counted(every, 'file')} give the same DAGs"
+    verb = "gives" if len(same) == 1 else "give"
+    line = f"Proof on Airflow {version}: {len(same):,} of {counted(every, 'file')} {verb} the same DAGs"
     if intended := sum(difference.intended for file in same for difference in file.differences):
         line += f", apart from {counted(intended, 'intended difference')}"
     if unproved:

@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Collection
 
-from dagfix.analysis.calls import parameters
 from dagfix.analysis.callsites import CallSites
 from dagfix.analysis.effects import Effects
 from dagfix.analysis.project import Project
@@ -98,11 +97,15 @@ class Leftovers:
 
     def _drop_parameter(self, symbol: Symbol, parameter: ast.arg) -> None:
         function = symbol.scope.node
-        if not isinstance(function, Function) or parameter not in parameters(function) or len(symbol.bindings) > 1:
+        if not isinstance(function, Function) or parameter is function.args.vararg or len(symbol.bindings) > 1:
             return
         signature = self.signatures.get(function) or self._changeable(function)
         is_plain = not function.args.posonlyargs and symbol.name not in ("self", "cls")
-        if signature and is_plain and not any(map(has_unpacking, signature.calls)):
+        if not signature or not is_plain or any(map(has_unpacking, signature.calls)):
+            return
+        if parameter is function.args.kwarg:
+            signature.drop_other_keywords(parameter, self._draft)
+        else:
             signature.drop(symbol.name, self._draft)
 
     def _changeable(self, function: Function) -> Signature | None:

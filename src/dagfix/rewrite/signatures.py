@@ -47,6 +47,16 @@ class Signature:
         for part in filter(None, parts):
             draft.drop(part)
 
+    def drop_other_keywords(self, collector: ast.arg, draft: Draft) -> None:
+        """`**kwargs`, and what the calls put into it."""
+        self.dropped.append(collector.arg)
+        for call in self.calls:
+            for given in self._other_keywords(call):
+                draft.drop(given.value)
+
+    def _other_keywords(self, call: ast.Call) -> list[ast.keyword]:
+        return [given for given in call.keywords if given.value not in self.calls[call].values()]
+
     def add(self, new: NewParameter, in_place_of: Sequence[str]) -> None:
         """It takes the place of the first of these that is dropped and that all calls give; else it comes first."""
         for name in in_place_of:
@@ -70,6 +80,8 @@ class Signature:
         parsed = _parsed_call(text)
         written = sorted([*call.args, *call.keywords], key=span)
         names = {parent(value) if value not in call.args else value: name for name, value in self.calls[call].items()}
+        if collector := self.function.args.kwarg:
+            names |= dict.fromkeys(self._other_keywords(call), collector.arg)
         arguments: list[cst.Arg | None] = []
         for node, old in zip(written, parsed.args, strict=True):
             if new := self._swapped.get(names.get(node, "")):

@@ -12,7 +12,7 @@ def operator_class():
     return BashOperator
 
 
-def dimension(name, **kwargs):
+def dimension(name):
     with TaskGroup(name) as child:
         LoadOperator(task_id="load", bash_command=f"load {name}", dag=child.dag)
     return child
@@ -22,4 +22,4 @@ LoadOperator = operator_class()
 
 with DAG("stars", default_args=default_args, schedule="@daily") as dag:
     stage = BashOperator(task_id="stage", bash_command="stage")
-    stage >> dimension("users", start_date=START)
+    stage >> dimension("users")

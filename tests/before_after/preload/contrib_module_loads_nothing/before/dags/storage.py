@@ -1,0 +1,5 @@
+from airflow.contrib.hooks.aws_hook import AwsHook
+
+
+class StorageHook(AwsHook):
+    pass
