@@ -103,10 +103,10 @@ class Leftovers:
         is_plain = not function.args.posonlyargs and symbol.name not in ("self", "cls")
         if not signature or not is_plain or any(map(has_unpacking, signature.calls)):
             return
-        if parameter is function.args.kwarg:
-            signature.drop_other_keywords(parameter, self._draft)
-        else:
+        if parameter is not function.args.kwarg:
             signature.drop(symbol.name, self._draft)
+        elif not function.args.kwonlyargs:
+            signature.drop_other_keywords(parameter, self._draft)
 
     def _changeable(self, function: Function) -> Signature | None:
         symbol = symbol_of(function)
