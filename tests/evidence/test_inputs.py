@@ -68,6 +68,14 @@ def test_requirements_in_toml(tmp_path, name, text):
     assert read_requirements(write(tmp_path, {name: text}), ()) == ["six==1.16"]
 
 
+def test_a_manifest_adds_what_requirements_txt_does_not_name(tmp_path):
+    files = {
+        "requirements.txt": "poetry==2.2\nTyping_Extensions==4.9",
+        "pyproject.toml": '[project]\ndependencies = ["six==1.16", "typing-extensions>=4"]',
+    }
+    assert read_requirements(write(tmp_path, files), ()) == ["poetry==2.2", "Typing_Extensions==4.9", "six==1.16"]
+
+
 FIELDS = {"conn_type": "postgres", "host": "h", "port": 5, "extra": '{"a": 1}'}
 
 

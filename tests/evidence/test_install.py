@@ -44,6 +44,11 @@ def test_imported_providers_become_extras_unless_the_requirements_name_them():
     assert extras == [f"apache-airflow[{name}]" for name in ("amazon", "cncf-kubernetes", "microsoft-mssql", "ssh")]
 
 
+def test_the_standard_provider_is_named_in_full_since_airflow_2_has_no_extra_for_it():
+    extras = provider_extras(["from airflow.providers.standard.operators.bash import BashOperator"], [])
+    assert extras == ["apache-airflow-providers-standard"]
+
+
 @pytest.mark.parametrize(
     ("line", "name"),
     [

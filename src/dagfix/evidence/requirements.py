@@ -14,7 +14,8 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-_USUAL_FILES = ("requirements[-_]airflow.txt", "requirements.txt", "*/requirements.txt", "pyproject.toml", "Pipfile")
+_LISTS = ("requirements[-_]airflow.txt", "requirements.txt", "*/requirements.txt")
+_MANIFESTS = ("pyproject.toml", "Pipfile")
 _USUAL_FOLDERS = ("airflow", "dags", "src")
 _INCLUDE = re.compile(r"(?:-r|--requirement)[\s=]*(.+)")
 _INDEX_OPTION = re.compile(r"(-i|--index-url|--extra-index-url)[\s=]")
@@ -25,11 +26,10 @@ def read_requirements(root: Path, given: Sequence[Path]) -> list[str]:
     """Lines for an installer. Local paths are left out: the project is loaded from a copy, never installed."""
     if given:
         return [line for path in given for line in _read(path, frozenset())]
-    for pattern in _USUAL_FILES:
-        for path in sorted(root.glob(pattern)):
-            if (path.parent == root or path.parent.name in _USUAL_FOLDERS) and (lines := [*_read(path, frozenset())]):
-                return lines
-    return []
+    # A requirements.txt may hold only the tool that installs what the manifest names.
+    listed = _first_found(root, _LISTS)
+    named = set(map(_distribution, listed))
+    return listed + [line for line in _first_found(root, _MANIFESTS) if _distribution(line) not in named]
 
 
 def without_version(line: str) -> str:
@@ -49,6 +49,18 @@ def package_name(line: str) -> str:
     """Never more of a URL than its last part, since it may hold a token."""
     name = _NAME.match(line)
     return name.group().strip() if name else re.split(r"[@#?]", urlsplit(line).path)[0].rpartition("/")[2]
+
+
+def _distribution(line: str) -> str:
+    return re.sub(r"[-_.]+", "-", package_name(line).partition("[")[0].strip().lower())
+
+
+def _first_found(root: Path, patterns: Sequence[str]) -> list[str]:
+    for pattern in patterns:
+        for path in sorted(root.glob(pattern)):
+            if (path.parent == root or path.parent.name in _USUAL_FOLDERS) and (lines := [*_read(path, frozenset())]):
+                return lines
+    return []
 
 
 def _read(path: Path, including: frozenset[Path]) -> Iterator[str]:
