@@ -76,6 +76,26 @@ def test_a_manifest_adds_what_requirements_txt_does_not_name(tmp_path):
     assert read_requirements(write(tmp_path, files), ()) == ["poetry==2.2", "Typing_Extensions==4.9", "six==1.16"]
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("uv.lock", '[[package]]\nname = "own"\n[[package]]\nname = "typing-extensions"\nversion = "4.9"'),
+        ("poetry.lock", '[[package]]\nname = "typing-extensions"\nversion = "4.9"'),
+        ("Pipfile.lock", '{"default": {}, "develop": {"typing-extensions": {"version": "==4.9"}}}'),
+    ],
+)
+def test_a_lock_file_pins_what_the_manifest_names(tmp_path, name, text):
+    manifest = """[project]\ndependencies = ["six>=1", "Typing_Extensions[all]>=4; os_name == 'posix'"]"""
+    root = write(tmp_path, {"pyproject.toml": manifest, name: text})
+    assert read_requirements(root, ()) == ["six>=1", "Typing_Extensions[all]==4.9; os_name == 'posix'"]
+
+
+def test_a_lock_file_with_a_merge_conflict_is_named(tmp_path):
+    root = write(tmp_path, {"Pipfile": '[packages]\nsix = "*"', "Pipfile.lock": "<<<<<<< HEAD"})
+    with pytest.raises(DagfixError, match=r"Pipfile\.lock"):
+        read_requirements(root, ())
+
+
 FIELDS = {"conn_type": "postgres", "host": "h", "port": 5, "extra": '{"a": 1}'}
 
 

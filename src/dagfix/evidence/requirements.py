@@ -1,8 +1,10 @@
 """Reads what a project needs installed beside Airflow."""
 
+import json
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,6 +18,7 @@ else:
 
 _LISTS = ("requirements[-_]airflow.txt", "requirements.txt", "*/requirements.txt")
 _MANIFESTS = ("pyproject.toml", "Pipfile")
+_LOCKS = ("uv.lock", "poetry.lock", "Pipfile.lock")
 _USUAL_FOLDERS = ("airflow", "dags", "src")
 _INCLUDE = re.compile(r"(?:-r|--requirement)[\s=]*(.+)")
 _INDEX_OPTION = re.compile(r"(-i|--index-url|--extra-index-url)[\s=]")
@@ -29,7 +32,9 @@ def read_requirements(root: Path, given: Sequence[Path]) -> list[str]:
     # A requirements.txt may hold only the tool that installs what the manifest names.
     listed = _first_found(root, _LISTS)
     named = set(map(_distribution, listed))
-    return listed + [line for line in _first_found(root, _MANIFESTS) if _distribution(line) not in named]
+    declared = [line for line in _first_found(root, _MANIFESTS) if _distribution(line) not in named]
+    versions = _locked_versions(root) if declared else {}
+    return listed + [_pinned(line, versions.get(_distribution(line))) for line in declared]
 
 
 def without_version(line: str) -> str:
@@ -55,6 +60,28 @@ def _distribution(line: str) -> str:
     return re.sub(r"[-_.]+", "-", package_name(line).partition("[")[0].strip().lower())
 
 
+def _pinned(line: str, version: str | None) -> str:
+    if version is None or "@" in line:
+        return line
+    name, separator, marker = without_version(line).partition(";")
+    return f"{name}=={version}{separator}{marker}"
+
+
+def _locked_versions(root: Path) -> dict[str, str]:
+    """What the project runs with, where its manifest gives only a range."""
+    path = next((root / name for name in _LOCKS if (root / name).is_file()), None)
+    if path is None:
+        return {}
+    with _reading(path) as text:
+        if path.name == "Pipfile.lock":
+            sections = json.loads(text)
+            entries = sections.get("develop", {}) | sections.get("default", {})
+        else:
+            entries = {entry["name"]: entry for entry in tomllib.loads(text).get("package", [])}
+    versions = {name: entry["version"] for name, entry in entries.items() if "version" in entry}
+    return {_distribution(name): version.removeprefix("==") for name, version in versions.items()}
+
+
 def _first_found(root: Path, patterns: Sequence[str]) -> list[str]:
     for pattern in patterns:
         for path in sorted(root.glob(pattern)):
@@ -63,12 +90,17 @@ def _first_found(root: Path, patterns: Sequence[str]) -> list[str]:
     return []
 
 
-def _read(path: Path, including: frozenset[Path]) -> Iterator[str]:
+@contextmanager
+def _reading(path: Path) -> Iterator[str]:
     try:
-        text = decoded(path.read_bytes())
-        lines = _from_toml(text) if path.suffix == ".toml" or path.name == "Pipfile" else _from_text(text)
+        yield decoded(path.read_bytes())
     except (OSError, ValueError) as error:
         raise DagfixError(f"Cannot read the requirements in {path}: {error}") from None
+
+
+def _read(path: Path, including: frozenset[Path]) -> Iterator[str]:
+    with _reading(path) as text:
+        lines = _from_toml(text) if path.suffix == ".toml" or path.name == "Pipfile" else _from_text(text)
     for line in lines:
         if included := _INCLUDE.fullmatch(line):
             other = (path.parent / included[1]).resolve()
