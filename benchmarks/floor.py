@@ -62,7 +62,9 @@ PROCESSOR = """
 import json, sys, time
 from airflow.dag_processing.processor import DagFileProcessorProcess
 from airflow.models import Variable
+from airflow.providers_manager import ProvidersManager
 
+ProvidersManager().initialize_providers_configuration()  # as the scheduler's command does
 folder, *keys = sys.argv[1:]
 for key in keys:
     Variable.set(key, "value")

@@ -27,6 +27,7 @@ ANNOTATED = "from typing import Dict\n@task\ndef work() -> Dict[str, int]:\n    
 MAPPED = "Bash.partial(task_id='t', env={{'A': {0}}}).expand(bash_command=['a', {1}])"
 CHAINED = "@task\ndef work(x=None):\n    pass"
 CLOCK = "import time, pendulum\nNOW = f'{datetime.datetime.now()} {time.time()} {pendulum.now()}'"
+PICKLES = "@task.external_python(python='python')\ndef work():\n    pass"
 OPERATOR = "class Own(Empty):\n    def __init__(self, v, **kw):\n        super().__init__(**kw)\n        self._v = v"
 
 SAME = {
@@ -61,6 +62,15 @@ SAME = {
     "taskflow": (
         dag_file("work([work(), Variable.get('k')])", CHAINED),
         dag_file("work([work(), '{{ var.value.k }}'])", CHAINED),
+    ),
+    # Importing numpy or bs4 registers a pickler, as here, and the operator holds the pickle module.
+    "pickler_registered_later": (
+        dag_file("work()", f"import copyreg\ncopyreg.pickle(range, repr)\n{PICKLES}"),
+        dag_file("work()", PICKLES),
+    ),
+    "jsonschema_is_loaded_as_in_the_scheduler": (
+        echo("'True'"),
+        echo("str('jsonschema' in sys.modules)", "import sys"),
     ),
     "getter": (
         USES_K,

@@ -48,6 +48,14 @@ def _create_tables() -> None:
     settings.engine.dispose()
 
 
+def load_provider_settings() -> None:
+    """From 2.7 every command does this first. It imports jsonschema, which each parse would otherwise pay for."""
+    with_settings = find("airflow.utils.providers_configuration_loader:providers_configuration_loaded")
+    if with_settings:
+        with contextlib.suppress(Exception):  # a broken provider matters only to the files that import it
+            with_settings(lambda: None)()
+
+
 def load_plugins() -> None:
     """The scheduler and the workers do this before they parse, so what plugins import costs a DAG file nothing."""
     find("airflow.settings:import_local_settings")()

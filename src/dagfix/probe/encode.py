@@ -114,7 +114,8 @@ class Encoder:
             return f"partial({self.encode([value.func, value.args, value.keywords], depth)})"
         if kind is types.MethodType:
             return f"{self.encode(value.__self__, depth)}.{self.encode(value.__func__, depth)}"
-        if issubclass(kind, (type, types.ModuleType)) or inspect.isroutine(value):
+        # isinstance sees through a lazy proxy, in which a virtualenv operator holds its pickling module.
+        if isinstance(value, (type, types.ModuleType)) or inspect.isroutine(value):
             self.code.append(value)
             return f"<{value.__name__}>"
         return None

@@ -82,6 +82,7 @@ def _prepare(root: str, import_roots: list[str], dag_folders: list[str], plugins
     os.chdir(root)
     sys.path.extend(path for path in import_roots if path not in sys.path)
     importlib.invalidate_caches()
+    airflow_api.load_provider_settings()
     if plugins:
         airflow_api.load_plugins()
     else:
