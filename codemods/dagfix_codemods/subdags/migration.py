@@ -39,7 +39,7 @@ class Migration:
         if isinstance(where, Path):
             place = f" ({self.project.layout.relative(where)})"
         elif where:
-            place = f" ({self.project.layout.relative(module_of(where).path)}:{getattr(where, 'lineno', 1)})"
+            place = f" ({self.project.place(where)})"
         self.losses.setdefault(what, what + place)
 
     def note(self, effect: str) -> None:

@@ -99,9 +99,11 @@ def _outcomes(
                 yield later
                 return
         except Blocked as blocked:
-            if blocked.obstacle.reason != NEEDED_AT_PARSE_TIME and not survey_of(project, holder).builds_tasks:
-                obstacles = dict.fromkeys(obstacles, blocked.obstacle)
-            obstacles |= {read: blocked.obstacle for read in obstacles if obstacles[read].reason == USED_IN_A_TASK}
+            is_specific = blocked.obstacle.reason != NEEDED_AT_PARSE_TIME
+            explains_all = is_specific and not survey_of(project, holder).builds_tasks
+            for read, obstacle in obstacles.items():
+                if explains_all or obstacle.reason == USED_IN_A_TASK:
+                    obstacles[read] = blocked.obstacle
     yield from templates
     for read, obstacle in obstacles.items():
         staying.append(read)

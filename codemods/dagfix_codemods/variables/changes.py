@@ -88,7 +88,7 @@ def templated(project: Project, read: Read) -> Change:
         _check_staying(project, planned, found.flow)
         written = write(project, planned, written.edits)
         spared, caveat = planned.spared, caveat or planned.caveat
-        title = f", and {written.how} elsewhere" if not planned.deferred[0].is_dead else ""
+        title = "" if planned.deferred[0].is_dead else f", and {written.how} elsewhere"
     written.frees += [freed for spelling, _ in found.sites for freed in freed_names(spelling.node)]
     is_rendered = all(parts[0].startswith("{{ task.") for _, parts in templates if isinstance(parts[0], str))
     return change_at(
@@ -214,8 +214,7 @@ def _caveat(project: Project, read: Read, found: _Templates) -> str | None:
         if spelling.value is UNKNOWN and not is_rendered and re.search("template|jinja", read.key or "", re.IGNORECASE):
             return f"the name of {read.label} suggests that it holds Jinja, which would no longer be rendered"
     if logs := found.flow.logs:
-        place = f"{project.layout.relative(module_of(logs[0]).path)}:{logs[0].lineno}"
-        return f"the log line at {place} would show the template, not the value"
+        return f"the log line at {project.place(logs[0])} would show the template, not the value"
     return None
 
 

@@ -14,7 +14,7 @@ from dagfix.analysis.locator import Locator
 from dagfix.analysis.module import Module, parse_module
 from dagfix.analysis.names import Names
 from dagfix.analysis.phases import Phases
-from dagfix.analysis.tree import guard_around, scope_of
+from dagfix.analysis.tree import guard_around, module_of, scope_of
 from dagfix.catalog import Catalog
 from dagfix.project.airflowignore import FILE_NAME, not_ignored, passes_safe_mode
 from dagfix.project.source import Source, Unreadable
@@ -68,6 +68,10 @@ class Project:
             self._facts[compute] = compute(self)
         result: Fact = self._facts[compute]
         return result
+
+    def place(self, node: ast.AST) -> str:
+        """Its file and line, as messages show them."""
+        return f"{self.layout.relative(module_of(node).path)}:{getattr(node, 'lineno', 1)}"
 
     @cached_property
     def names(self) -> Names:

@@ -51,8 +51,8 @@ def _constant(names: Names, node: ast.expr | None, depth: int) -> Any:
     if isinstance(node, ast.JoinedStr) and depth:
         parts = [_constant(names, part, depth - 1) for part in node.values]
         return UNKNOWN if UNKNOWN in parts else "".join(map(str, parts))
-    if (indented := _given_to_dedent(names, node)) and depth:
-        text = _constant(names, indented, depth - 1)
+    if isinstance(node, ast.Call) and depth and len(node.args) == 1 and names.qualified(node.func) == "textwrap.dedent":
+        text = _constant(names, node.args[0], depth - 1)
         return textwrap.dedent(text) if isinstance(text, str) else UNKNOWN
     if isinstance(node, ast.BinOp) and depth:
         left, right = _constant(names, node.left, depth - 1), _constant(names, node.right, depth - 1)
@@ -62,11 +62,6 @@ def _constant(names: Names, node: ast.expr | None, depth: int) -> Any:
         if isinstance(node.op, ast.Mult) and are_numbers:
             return left * right
     return UNKNOWN
-
-
-def _given_to_dedent(names: Names, node: ast.expr | None) -> ast.expr | None:
-    is_dedent = isinstance(node, ast.Call) and len(node.args) == 1 and names.qualified(node.func) == "textwrap.dedent"
-    return node.args[0] if is_dedent and isinstance(node, ast.Call) else None
 
 
 def mutations(names: Names, symbol: Symbol) -> Iterator[ast.AST]:

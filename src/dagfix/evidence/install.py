@@ -82,7 +82,9 @@ def _build(folder: Path, version: str, requirements: Sequence[str], progress: Pr
     if failure:
         cure = "Choose the packages with --requirements FILE, or pass" if requirements else "You can also pass"
         raise DagfixError(f"Cannot install Airflow {version}: {failure} {cure} --airflow PYTHON.")
-    notes = [f"Some of the project's pins do not install with Airflow {version}, so those were changed."] * is_repinned
+    notes = []
+    if is_repinned:
+        notes.append(f"Some of the project's pins do not install with Airflow {version}, so those were changed.")
     if left_out := {package_name(line) for line in wanted if line not in kept and without_version(line) not in kept}:
         notes.append(f"Could not install {', '.join(sorted(left_out))}. To try again, delete {folder}.")
     return " ".join(notes)

@@ -39,7 +39,8 @@ def _tokens(module: Module) -> list[tokenize.TokenInfo]:
 def _comment_line(module: Module, line: int) -> int:
     """The first line from here on that can take a comment: one that ends in a string or a backslash cannot."""
     ends = module.fact(_line_ends)
-    return next(iter(ends[bisect_left(ends, line) :]), line)
+    index = bisect_left(ends, line)
+    return ends[index] if index < len(ends) else line
 
 
 def _line_ends(module: Module) -> list[int]:
