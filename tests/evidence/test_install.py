@@ -79,3 +79,10 @@ def test_nothing_is_installed_without_the_projects_own_index(tmp_path, monkeypat
     with pytest.raises(DagfixError, match=r"Cannot install Airflow 2\.11"):
         install("2.11", [f"--extra-index-url {closed_url}", "six"])
     assert list(tmp_path.glob("*/bin/python")) == []
+
+
+@pytest.mark.airflow
+def test_a_pin_that_fits_is_kept_however_its_name_is_spelled(tmp_path, monkeypatch):
+    monkeypatch.setenv("DAGFIX_CACHE", str(tmp_path))
+    python = install("2.10", ["python_dateutil==2.8.2", "redis==0.0.0"])
+    assert subprocess.check_output([python, "-c", "import dateutil; print(dateutil.__version__)"]) == b"2.8.2\n"

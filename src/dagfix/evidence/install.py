@@ -14,7 +14,7 @@ from uv import find_uv_bin
 
 from dagfix.errors import DagfixError
 from dagfix.evidence.options import SILENT, Progress
-from dagfix.evidence.requirements import is_index_option, package_name, without_version
+from dagfix.evidence.requirements import distribution, is_index_option, package_name, without_version
 from dagfix.words import counted
 
 # An old Airflow does not start with today's libraries, so it gets those of a day soon after its last patch.
@@ -113,9 +113,9 @@ class _Environment:
     def fill_near(self, pinned: Sequence[str]) -> str:
         """uv keeps as many as it can of the pins that it finds in its output file."""
         chosen = self._folder / "requirements.txt"
-        pins = {package_name(line).lower(): line for line in pinned if "==" in line}
+        pins = {distribution(line): line for line in pinned if "==" in line}
         installed = metadata.distributions(path=[str(path) for path in self._folder.glob("lib/*/site-packages")])
-        versions = {found.name.lower(): f"{found.name}=={found.version}" for found in installed}
+        versions = {distribution(found.name): f"{found.name}=={found.version}" for found in installed}
         chosen.write_text("\n".join((versions | pins).values()))
         for date in self._dates:
             failure = self._pip("compile", ["--emit-index-url", "-o", str(chosen), *date], map(without_version, pinned))

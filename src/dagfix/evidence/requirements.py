@@ -31,10 +31,10 @@ def read_requirements(root: Path, given: Sequence[Path]) -> list[str]:
         return [line for path in given for line in _read(path, frozenset())]
     # A requirements.txt may hold only the tool that installs what the manifest names.
     listed = _first_found(root, _LISTS)
-    named = set(map(_distribution, listed))
-    declared = [line for line in _first_found(root, _MANIFESTS) if _distribution(line) not in named]
+    named = set(map(distribution, listed))
+    declared = [line for line in _first_found(root, _MANIFESTS) if distribution(line) not in named]
     versions = _locked_versions(root) if declared else {}
-    return listed + [_pinned(line, versions.get(_distribution(line))) for line in declared]
+    return listed + [_pinned(line, versions.get(distribution(line))) for line in declared]
 
 
 def without_version(line: str) -> str:
@@ -56,7 +56,8 @@ def package_name(line: str) -> str:
     return name.group().strip() if name else re.split(r"[@#?]", urlsplit(line).path)[0].rpartition("/")[2]
 
 
-def _distribution(line: str) -> str:
+def distribution(line: str) -> str:
+    """The one spelling of a package's name, without its extras."""
     return re.sub(r"[-_.]+", "-", package_name(line).partition("[")[0].strip().lower())
 
 
@@ -79,7 +80,7 @@ def _locked_versions(root: Path) -> dict[str, str]:
         else:
             entries = {entry["name"]: entry for entry in tomllib.loads(text).get("package", [])}
     versions = {name: entry["version"] for name, entry in entries.items() if "version" in entry}
-    return {_distribution(name): version.removeprefix("==") for name, version in versions.items()}
+    return {distribution(name): version.removeprefix("==") for name, version in versions.items()}
 
 
 def _first_found(root: Path, patterns: Sequence[str]) -> list[str]:
