@@ -7,6 +7,7 @@ from enum import Enum
 
 from dagfix.analysis.calls import call_given
 from dagfix.analysis.tree import ancestors, keyword, last_name, module_of, parent, span, string_value, text_of
+from dagfix.catalog.loggers import LOG_METHODS
 from dagfix.rewrite.draft import range_of
 from dagfix_codemods.subdags import renaming
 from dagfix_codemods.subdags.child_code import ChildCode, Home, fields_holding, tags_in, templates_in
@@ -51,7 +52,7 @@ _OWN_ID_IN_PULL = re.compile(rf"\b(?:dag_id|task_ids) *= *{_CONTEXT}\.(?:dag|tas
 _WHOLE_RUN = re.compile(r"(?:=\s*dag_run\s*-?%\}|(?<![\w.])dag_run\s*\|)")
 _PARENT_DAG = re.compile(r"(?<=\bdag)\.parent_dag\b")
 _TRIGGERED = re.compile(r"(?<![\w.])dag_run\.external_trigger\b")
-_REPORTS = frozenset({"print", "debug", "info", "warning", "warn", "error", "exception", "critical"})
+_REPORTS = LOG_METHODS | {"print"}
 
 
 def reads_of(migration: Migration, code: ChildCode) -> dict[Read, Home]:

@@ -6,8 +6,7 @@ from itertools import takewhile
 from dagfix.analysis.project import Project
 from dagfix.analysis.tree import ancestors, last_name, statement_of
 from dagfix.analysis.values import follow
-
-_LEVELS = frozenset({"debug", "info", "warning", "error"})
+from dagfix.catalog.loggers import LOG_METHODS
 
 
 def log_line_showing(project: Project, node: ast.expr) -> ast.Call | None:
@@ -26,4 +25,4 @@ def _only_logs(project: Project, call: ast.Call) -> bool:
         return project.names.qualified(call.func) == "print" and not call.keywords
     logger = follow(project.names, call.func.value)
     source = project.names.qualified(logger.func if isinstance(logger, ast.Call) else logger)
-    return last_name(call.func) in _LEVELS and source in ("logging", "logging.getLogger")
+    return last_name(call.func) in LOG_METHODS and source in ("logging", "logging.getLogger")

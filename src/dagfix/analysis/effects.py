@@ -24,6 +24,7 @@ from dagfix.analysis.tree import (
     symbol_of,
 )
 from dagfix.analysis.values import assigned_value, is_mutating_method
+from dagfix.catalog.loggers import LOG_METHODS
 
 _PLAIN_AIRFLOW_OBJECTS = frozenset({"Dataset", "Asset", "Param", "Secret", "LoggingMixin", "AirflowException"})
 
@@ -245,6 +246,5 @@ def _changes_process(dotted: str) -> bool:
 
 
 def _only_reports(dotted: str) -> bool:
-    return dotted in ("print", "logging.debug", "logging.info", "logging.warning", "logging.error") or dotted.endswith(
-        ("Error", "Exception")
-    )
+    owner, _, name = dotted.rpartition(".")
+    return dotted == "print" or (owner == "logging" and name in LOG_METHODS) or name.endswith(("Error", "Exception"))

@@ -1,6 +1,7 @@
 """What calls into libraries do. A call that is not listed here may do anything."""
 
 from dagfix.analysis.heavy import heavy_library, words
+from dagfix.catalog.loggers import LOG_METHODS
 
 _PURE = words("""
     abs all any bool bytes dict divmod enumerate filter float format frozenset getattr hasattr int isinstance len list
@@ -31,7 +32,7 @@ PURE_METHODS = words("""
     Bucket Object Queue Table Topic get_paginator
 """)
 # These change nothing, though their result is dropped.
-CHECKS_AND_REPORTS = words("__init__ raise_for_status debug info warning error exception")
+CHECKS_AND_REPORTS = LOG_METHODS | {"__init__", "raise_for_status"}
 MUTATORS = words("append extend insert remove pop popitem clear update setdefault sort reverse add discard")
 
 CLIENT, HOOK, HTTP, FILE, TABLE = "a client", "a hook", "an HTTP request", "a file read", "a data frame"

@@ -6,11 +6,10 @@ import ast
 from collections.abc import Callable
 
 from dagfix.catalog.facts import UNKNOWN
+from dagfix.catalog.loggers import LOG_METHODS
 
 Qualify = Callable[[ast.expr], str | None]
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-
-_LOG_CALLS = frozenset({"debug", "info", "warning", "warn", "error", "exception", "critical"})
 
 
 def last_name(node: ast.expr) -> str:
@@ -57,7 +56,7 @@ def is_logging(call: ast.Call) -> bool:
     match call.func:
         case ast.Attribute(value=logger, attr=level):
             owner = last_name(logger).lower()
-            return level in _LOG_CALLS and ("log" in owner or owner == "warnings")
+            return level in LOG_METHODS and ("log" in owner or owner == "warnings")
         case ast.Name(id="print" | "warn"):
             return True
     return False

@@ -10,6 +10,7 @@ FOLDER = Variable.get("folder")
 STAGE = Variable.get("stage")
 LEVEL = Variable.get("level")
 log.info("Trimming " + FOLDER)
+log.critical("All of %s will go", FOLDER)
 print(STAGE)
 log.info("Level %s", LEVEL.upper())
 
