@@ -1,7 +1,6 @@
 """What calls into libraries do. A call that is not listed here may do anything."""
 
 from dagfix.analysis.heavy import heavy_library, words
-from dagfix.catalog.loggers import LOG_METHODS
 
 _PURE = words("""
     abs all any bool bytes dict divmod enumerate filter float format frozenset getattr hasattr int isinstance len list
@@ -31,8 +30,8 @@ PURE_METHODS = words("""
     agg assign cumsum isin melt pivot pivot_table quantile reshape round std to_frame to_records transpose value_counts
     Bucket Object Queue Table Topic get_paginator
 """)
-# These change nothing, though their result is dropped.
-CHECKS_AND_REPORTS = LOG_METHODS | {"__init__", "raise_for_status"}
+# These change nothing, though their result is dropped. Not all of LOG_METHODS: the object may be no logger.
+CHECKS_AND_REPORTS = words("__init__ raise_for_status debug info warning error exception")
 MUTATORS = words("append extend insert remove pop popitem clear update setdefault sort reverse add discard")
 
 CLIENT, HOOK, HTTP, FILE, TABLE = "a client", "a hook", "an HTTP request", "a file read", "a data frame"

@@ -1,0 +1,3 @@
+import oncall
+
+pager = oncall.Pager()
