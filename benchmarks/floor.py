@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from dagfix.evidence.install import install
+from dagfix.evidence.environment.install import install
 
 KEYS = [f"setting_{number}" for number in range(30)]
 FILES = {

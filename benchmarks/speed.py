@@ -17,7 +17,7 @@ from projects import write_one_file, write_project
 from uv import find_uv_bin
 
 from checkouts import add_options, checkouts
-from dagfix.project.loading import load_workspace
+from dagfix.project.load_workspace import load_workspace
 
 BIN = Path(sys.executable).parent
 PARSE = """

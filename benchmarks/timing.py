@@ -13,12 +13,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dagfix.analysis.project import Project
-from dagfix.evidence.airflows import Airflow, find_airflow
-from dagfix.evidence.install import install
+from dagfix.evidence.environment.airflows import Airflow, find_airflow
+from dagfix.evidence.environment.install import install
 from dagfix.evidence.options import SILENT, EvidenceOptions
 from dagfix.evidence.results import FileEvidence
-from dagfix.evidence.sandbox import open_sandbox
-from dagfix.project.loading import load_workspace
+from dagfix.evidence.sandbox.session import open_sandbox
+from dagfix.project.load_workspace import load_workspace
 from dagfix.workflows.compare import compare
 from dagfix.workflows.measure import measure
 

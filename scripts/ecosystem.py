@@ -16,13 +16,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from checkouts import add_options, checkouts
-from dagfix.analysis.heavy import heavy_library
-from dagfix.analysis.import_graph import imported_name
+from dagfix.analysis.libraries.heavy import heavy_library
 from dagfix.analysis.project import Project
+from dagfix.analysis.python.import_graph import imported_name
 from dagfix.errors import DagfixError
-from dagfix.project.loading import load_workspace
-from dagfix.rewrite import passes
-from dagfix.rewrite.outcome import Rewrite, accept_all, accept_safe
+from dagfix.project.load_workspace import load_workspace
+from dagfix.rewrite.engine import passes
+from dagfix.rewrite.engine.outcome import Rewrite, accept_all, accept_safe
 from dagfix_codemods import CODEMODS
 from dagfix_codemods.variables import parse_time_reads
 from damage import damage

@@ -13,9 +13,9 @@ from pathlib import Path
 import tomli
 
 from dagfix.analysis.project import Project
-from dagfix.project.loading import load_workspace
-from dagfix.rewrite import passes
-from dagfix.rewrite.outcome import accept_all, accept_safe
+from dagfix.project.load_workspace import load_workspace
+from dagfix.rewrite.engine import passes
+from dagfix.rewrite.engine.outcome import accept_all, accept_safe
 from dagfix_codemods import CODEMODS
 
 FOLDER = Path(__file__).parent / "before_after"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dagfix.evidence.install import install
+from dagfix.evidence.environment.install import install
 
 LIBRARIES = ("boto3", "numpy", "pandas")
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from cases import load, write_files
 from dagfix.evidence import results as r
 from dagfix.report.run import Run
-from dagfix.rewrite import passes
-from dagfix.rewrite.outcome import accept_safe
+from dagfix.rewrite.engine import passes
+from dagfix.rewrite.engine.outcome import accept_safe
 from dagfix_codemods import CODEMODS
 
 CONDITIONS = r.Conditions(

@@ -1,6 +1,6 @@
 """The codemods, in the order in which they run."""
 
-from dagfix.rewrite.codemod import Codemod
+from dagfix.rewrite.engine.codemod import Codemod
 from dagfix_codemods import ignore, imports, preload, sensors, subdags, toplevel, variables
 
 CODEMODS: tuple[Codemod, ...] = (

@@ -26,7 +26,7 @@ from collections.abc import Iterator
 
 from dagfix.analysis.project import Project
 from dagfix.project.airflowignore import FILE_NAME
-from dagfix.rewrite.change import Change, Edit
+from dagfix.rewrite.engine.change import Change, Edit
 
 _HEADING = "# These files hold no DAG. Each is listed as a regexp and as a glob.\n"
 

@@ -26,14 +26,14 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 
-from dagfix.analysis.heavy import can_be_preloaded
-from dagfix.analysis.import_graph import ImportStatement, pre_imported
-from dagfix.analysis.module import Module
+from dagfix.analysis.libraries.heavy import can_be_preloaded
 from dagfix.analysis.project import Project
-from dagfix.rewrite.change import Change, Import
-from dagfix.rewrite.codemod import change_at
-from dagfix.rewrite.suppression import is_suppressed
-from dagfix.rewrite.wording import dag_files
+from dagfix.analysis.python.import_graph import ImportStatement, pre_imported
+from dagfix.analysis.python.module import Module
+from dagfix.rewrite.engine.change import Change, Import
+from dagfix.rewrite.engine.codemod import change_at
+from dagfix.rewrite.engine.suppression import is_suppressed
+from dagfix.rewrite.engine.wording import dag_files
 
 _COMMENT = "# noqa: F401 (the DAG processor then imports it only once)"
 

@@ -27,16 +27,17 @@ task, not the file.
 import ast
 from collections.abc import Iterator
 
-from dagfix.analysis import known_calls
-from dagfix.analysis.airflow_api import builds_dag
-from dagfix.analysis.constants import Constant, constant_holding, constant_named, obstacle_to_delay, survey_of
-from dagfix.analysis.effects import Effects
-from dagfix.analysis.exposure import Obstacle
-from dagfix.analysis.heavy import heavy_library
-from dagfix.analysis.import_graph import imported_name
-from dagfix.analysis.module import Module
+from dagfix.analysis.airflow.api import builds_dag
+from dagfix.analysis.flow.constants import Constant, constant_holding, constant_named, obstacle_to_delay, survey_of
+from dagfix.analysis.flow.effects import Effects
+from dagfix.analysis.flow.values import follow
+from dagfix.analysis.libraries import known_calls
+from dagfix.analysis.libraries.heavy import heavy_library
 from dagfix.analysis.project import Project
-from dagfix.analysis.tree import (
+from dagfix.analysis.python.hidden_uses import Obstacle
+from dagfix.analysis.python.import_graph import imported_name
+from dagfix.analysis.python.module import Module
+from dagfix.analysis.python.tree import (
     annotation_around,
     function_around,
     keyword,
@@ -45,12 +46,11 @@ from dagfix.analysis.tree import (
     symbol_of,
     text_of,
 )
-from dagfix.analysis.values import follow
-from dagfix.rewrite.change import Change, Skip
-from dagfix.rewrite.codemod import Blocked, change_at, skip_at
-from dagfix.rewrite.deferral.plan import plan
-from dagfix.rewrite.deferral.write import write
-from dagfix.rewrite.wording import dag_files
+from dagfix.rewrite.engine.change import Change, Skip
+from dagfix.rewrite.engine.codemod import Blocked, change_at, skip_at
+from dagfix.rewrite.engine.wording import dag_files
+from dagfix_codemods.first_use.plan import plan
+from dagfix_codemods.first_use.write import write
 
 _CHEAP = frozenset({"timedelta", "datetime", "getLogger", "format", "join", "getenv", "DAG", "dict", "Path"})
 _CLOCKS = frozenset({"now", "utcnow", "today", "yesterday", "days_ago"})

@@ -3,9 +3,9 @@ import ast
 import pytest
 
 from cases import load, write_files
-from dagfix.analysis.dags import Dags
-from dagfix.analysis.durations import DAY, HOUR, WEEK, cron_interval
-from dagfix.analysis.tree import last_name
+from dagfix.analysis.airflow.dags import Dags
+from dagfix.analysis.flow.durations import DAY, HOUR, WEEK, cron_interval
+from dagfix.analysis.python.tree import last_name
 
 IMPORTS = """\
 from datetime import timedelta

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from cases import load, write_files
-from dagfix.analysis.libraries import Libraries
+from dagfix.analysis.libraries.installed import Libraries
 from dagfix.analysis.project import Project
 from dagfix_codemods import imports
 

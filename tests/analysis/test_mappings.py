@@ -4,8 +4,8 @@ import textwrap
 import pytest
 
 from cases import load, write_files
-from dagfix.analysis.mappings import Mappings
-from dagfix.analysis.tree import last_name
+from dagfix.analysis.flow.mappings import Mappings
+from dagfix.analysis.python.tree import last_name
 
 
 def read(root, code, **others):

@@ -3,7 +3,7 @@
 import ast
 
 from cases import load, write_files
-from dagfix.analysis.tree import inner_scope
+from dagfix.analysis.python.tree import inner_scope
 
 DAG = "from airflow import DAG\nDAG('a')\n"
 

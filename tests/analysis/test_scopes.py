@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from dagfix.analysis.module import parse_module
-from dagfix.analysis.tree import scope_of, symbol_of
+from dagfix.analysis.python.module import parse_module
+from dagfix.analysis.python.tree import scope_of, symbol_of
 from dagfix.project.source import Source
 
 AWKWARD = """

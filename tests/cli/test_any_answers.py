@@ -5,8 +5,8 @@ import random
 import pytest
 
 from cases import CASES, files_in, load
-from dagfix.rewrite import passes
-from dagfix.rewrite.outcome import Answer
+from dagfix.rewrite.engine import passes
+from dagfix.rewrite.engine.outcome import Answer
 from dagfix_codemods import CODEMODS
 from damage import damage
 

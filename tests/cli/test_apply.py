@@ -3,7 +3,7 @@ import re
 import pytest
 
 from cli.running import QUICKLY, REPORT, WAIT, Terminal, dagfix
-from dagfix.rewrite.lock import locked
+from dagfix.rewrite.disk.lock import locked
 from project.trees import commit_all, git, lay_out, snapshot
 
 FORMS = {

@@ -10,8 +10,8 @@ from dagfix.project.source import Source
 from dagfix.project.workspace import Workspace
 from dagfix.report.run import Run
 from dagfix.report.summary import print_summary
-from dagfix.rewrite.change import Advice, Change, Rename
-from dagfix.rewrite.outcome import Finding, Rewrite
+from dagfix.rewrite.engine.change import Advice, Change, Rename
+from dagfix.rewrite.engine.outcome import Finding, Rewrite
 
 PATH = Path("/project/dags/a.py")
 WORKSPACE = Workspace(Layout(PATH.parents[1], (), (), ()), Settings(), {})

@@ -4,11 +4,11 @@ import textwrap
 from pathlib import Path
 
 from dagfix.analysis.project import Project
-from dagfix.evidence.airflows import find_airflow
-from dagfix.project.loading import load_workspace
+from dagfix.evidence.environment.airflows import find_airflow
+from dagfix.project.load_workspace import load_workspace
 from dagfix.project.source import Source
-from dagfix.rewrite.change import Change, Edit
-from dagfix.rewrite.outcome import Finding, Rewrite
+from dagfix.rewrite.engine.change import Change, Edit
+from dagfix.rewrite.engine.outcome import Finding, Rewrite
 
 HEADER = """\
 import datetime

@@ -8,12 +8,12 @@ import venv
 import pytest
 
 from dagfix.errors import DagfixError
-from dagfix.evidence.airflows import find_airflow
-from dagfix.evidence.configured import AirflowOptions
-from dagfix.evidence.requirements import read_requirements
+from dagfix.evidence.environment.airflows import find_airflow
+from dagfix.evidence.environment.configured import AirflowOptions
+from dagfix.evidence.environment.requirements import read_requirements
 from dagfix.evidence.results import Configured
-from dagfix.evidence.secrets import Veil, read_connections
-from dagfix.project.loading import load_workspace
+from dagfix.evidence.sandbox.secrets import Veil, read_connections
+from dagfix.project.load_workspace import load_workspace
 from dagfix.workflows.compare import checked_out
 from evidence.projects import dag_file, write
 

@@ -7,9 +7,9 @@ import pytest
 
 from cli.running import dagfix
 from dagfix.errors import DagfixError
-from dagfix.evidence.install import install
-from dagfix.evidence.providers import provider_extras
-from dagfix.evidence.requirements import package_name
+from dagfix.evidence.environment.install import install
+from dagfix.evidence.environment.providers import provider_extras
+from dagfix.evidence.environment.requirements import package_name
 from evidence.projects import write
 
 IMPORTS = """

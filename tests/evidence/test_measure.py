@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from dagfix.errors import DagfixError
-from dagfix.evidence.history import History, Record
 from dagfix.evidence.options import EvidenceOptions
 from dagfix.evidence.results import Cost, DagFacts, Estimate, NetworkAttempt, Parse, Site
+from dagfix.evidence.timing.history import History, Record
 from dagfix.workflows.measure import measure
 from evidence.projects import FIRST_LINE, dag_file, project_at, write
 

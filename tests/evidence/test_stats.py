@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from dagfix.evidence import stats
-from dagfix.evidence.history import Record
 from dagfix.evidence.results import Parse
-from dagfix.evidence.trend import trend
+from dagfix.evidence.timing import stats
+from dagfix.evidence.timing.history import Record
+from dagfix.evidence.timing.trend import trend
 
 
 def test_the_interval_is_students():

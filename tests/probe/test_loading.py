@@ -12,7 +12,7 @@ import pytest
 
 from dagfix.evidence.options import SILENT, EvidenceOptions
 from dagfix.evidence.results import DagFacts, Site
-from dagfix.evidence.sandbox import open_sandbox
+from dagfix.evidence.sandbox.session import open_sandbox
 from evidence.projects import FIRST_LINE, dag_file, project_at, write
 
 pytestmark = pytest.mark.airflow

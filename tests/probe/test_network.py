@@ -5,8 +5,8 @@ import socket
 
 import pytest
 
-from dagfix.evidence import isolation
 from dagfix.evidence.options import EvidenceOptions
+from dagfix.evidence.sandbox import isolation
 from dagfix.workflows.measure import measure
 from evidence.projects import dag_file, project_at, write
 

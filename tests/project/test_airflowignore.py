@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from dagfix.project.loading import load_workspace
+from dagfix.project.load_workspace import load_workspace
 from project.trees import DAG, lay_out, names
 
 FILES = {

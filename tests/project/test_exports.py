@@ -4,7 +4,7 @@ import pytest
 
 from dagfix.errors import DagfixError
 from dagfix.project.exports import read_variables
-from dagfix.project.loading import load_workspace
+from dagfix.project.load_workspace import load_workspace
 from project.trees import DAG, lay_out, names
 
 ASTRO = "airflow:\n  variables:\n    - variable_name: a\n      variable_value: x=1\n    - variable_name:\n"

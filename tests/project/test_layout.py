@@ -1,7 +1,7 @@
 import pytest
 
 from dagfix.errors import DagfixError
-from dagfix.project.loading import load_workspace
+from dagfix.project.load_workspace import load_workspace
 from project.trees import DAG, lay_out, names
 
 PLAIN = {"dags/a.py": DAG, "dags/team/b.py": DAG, "plugins/hook.py": "", "tests/test_a.py": DAG}

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from dagfix.project.loading import load_workspace
-from dagfix.project.reading import MAX_MEGABYTES
+from dagfix.project.load_workspace import load_workspace
+from dagfix.project.read_files import MAX_MEGABYTES
 from dagfix.project.source import Source
 from project.trees import DAG, commit_all, git, lay_out, names
 

@@ -1,6 +1,6 @@
 import pytest
 
-from dagfix.project.loading import load_workspace
+from dagfix.project.load_workspace import load_workspace
 from dagfix.workflows.opening import Request, open_workspace
 from project.trees import DAG, lay_out
 

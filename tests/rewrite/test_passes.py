@@ -3,11 +3,11 @@
 import ast
 
 from cases import files_in, load, rewrite, write_files
-from dagfix.rewrite import passes
-from dagfix.rewrite.change import Import
-from dagfix.rewrite.codemod import Codemod, change_at
-from dagfix.rewrite.lines import replace_node
-from dagfix.rewrite.outcome import Answer, accept_all
+from dagfix.rewrite.edit.lines import replace_node
+from dagfix.rewrite.engine import passes
+from dagfix.rewrite.engine.change import Import
+from dagfix.rewrite.engine.codemod import Codemod, change_at
+from dagfix.rewrite.engine.outcome import Answer, accept_all
 from dagfix_codemods import CODEMODS
 
 HEAD = "from airflow import DAG\n\nDAG('a')\n"

@@ -11,9 +11,9 @@ import pytest
 
 from dagfix.errors import DagfixError
 from dagfix.project.source import Source
-from dagfix.rewrite.journal import KEPT, journal_paths
-from dagfix.rewrite.lock import locked
-from dagfix.rewrite.writing import refuse_if_interrupted, undo, write
+from dagfix.rewrite.disk.journal import KEPT, journal_paths
+from dagfix.rewrite.disk.lock import locked
+from dagfix.rewrite.disk.writing import refuse_if_interrupted, undo, write
 from project.trees import commit_all, git, lay_out, snapshot
 
 FILES = {"dags/a.py": b"\xef\xbb\xbfa = 1\r\n", "dags/b.py": b"b = 1", "dags/c.py": b"# coding: latin-1\n'\xe9'\n"}

@@ -34,7 +34,7 @@ it is imported, each need a decision.
 from collections.abc import Iterator
 
 from dagfix.analysis.project import Project
-from dagfix.rewrite.change import Advice, Change, Skip
+from dagfix.rewrite.engine.change import Advice, Change, Skip
 from dagfix_codemods.imports.routes import Routes
 
 

@@ -4,17 +4,26 @@ import ast
 import re
 from collections.abc import Iterator
 
-from dagfix.analysis.airflow_api import decorator_name, is_task_decorator, task_decorator
-from dagfix.analysis.annotations import annotated_function, postpones_annotations
-from dagfix.analysis.calls import call_given, callers, defined_function
+from dagfix.analysis.airflow.api import decorator_name, is_task_decorator, task_decorator
+from dagfix.analysis.flow.calls import call_given, callers, defined_function
+from dagfix.analysis.flow.values import follow
 from dagfix.analysis.project import Project
-from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import class_around, keyword, last_name, module_of, scope_of, string_value, symbol_of, text_of
-from dagfix.analysis.values import follow
-from dagfix.rewrite.change import Edit
-from dagfix.rewrite.codemod import Blocked
-from dagfix.rewrite.lines import comments_in, replace_node
-from dagfix.rewrite.quotes import preferred_quote, string_literal
+from dagfix.analysis.python.annotations import annotated_function, postpones_annotations
+from dagfix.analysis.python.scopes import Function
+from dagfix.analysis.python.tree import (
+    class_around,
+    keyword,
+    last_name,
+    module_of,
+    scope_of,
+    string_value,
+    symbol_of,
+    text_of,
+)
+from dagfix.rewrite.edit.lines import comments_in, replace_node
+from dagfix.rewrite.edit.quotes import preferred_quote, string_literal
+from dagfix.rewrite.engine.change import Edit
+from dagfix.rewrite.engine.codemod import Blocked
 
 _BLIND_DECORATORS = re.compile(
     r"(staticmethod|classmethod|property|(abc|contextlib|typing|airflow|tenacity|backoff|retry|retrying)\..*"
@@ -107,7 +116,7 @@ def _keep_multiple_outputs(project: Project, function: Function, annotation: ast
     has_unpacking = isinstance(decorator, ast.Call) and any(given.arg is None for given in decorator.keywords)
     if is_mapping is None or has_unpacking or decorator_name(project.names, decorator) not in _TAKE_MULTIPLE_OUTPUTS:
         raise Blocked.at(annotation, _TASK_READS_IT, "give it multiple_outputs")
-    from dagfix.rewrite.syntax import add_keywords
+    from dagfix.rewrite.edit.syntax import add_keywords
 
     yield add_keywords(decorator, [("multiple_outputs", str(is_mapping))])
 

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 
-from dagfix.analysis.heavy import HEAVY_PACKAGES, heavy_library, is_heavy_provider, is_provider
-from dagfix.analysis.import_graph import imported_module, imported_name, pre_imported
-from dagfix.analysis.module import Module
+from dagfix.analysis.libraries.heavy import HEAVY_PACKAGES, heavy_library, is_heavy_provider, is_provider
 from dagfix.analysis.project import Project
-from dagfix.analysis.scopes import Symbol
-from dagfix.analysis.tree import guard_around, scope_of, symbol_of
+from dagfix.analysis.python.import_graph import imported_module, imported_name, pre_imported
+from dagfix.analysis.python.module import Module
+from dagfix.analysis.python.scopes import Symbol
+from dagfix.analysis.python.tree import guard_around, scope_of, symbol_of
 from dagfix_codemods.imports.submodules import bare_uses
 
 

@@ -4,15 +4,15 @@ import ast
 import re
 from dataclasses import dataclass, field, replace
 
-from dagfix.analysis.annotations import is_in_type_alias, quoted_names
-from dagfix.analysis.exposure import Obstacle
-from dagfix.analysis.guards import MISSING_LIBRARY, import_guard
-from dagfix.analysis.heavy import can_be_preloaded, imports_without_effect
-from dagfix.analysis.import_graph import ImportStatement, imported_name
-from dagfix.analysis.module import Module
+from dagfix.analysis.libraries.heavy import can_be_preloaded, imports_without_effect
 from dagfix.analysis.project import Project
-from dagfix.analysis.scopes import Function, Symbol
-from dagfix.analysis.tree import (
+from dagfix.analysis.python.annotations import is_in_type_alias, quoted_names
+from dagfix.analysis.python.caught_errors import MISSING_LIBRARY, import_guard
+from dagfix.analysis.python.hidden_uses import Obstacle
+from dagfix.analysis.python.import_graph import ImportStatement, imported_name
+from dagfix.analysis.python.module import Module
+from dagfix.analysis.python.scopes import Function, Symbol
+from dagfix.analysis.python.tree import (
     ancestors,
     annotation_around,
     function_around,
@@ -28,10 +28,10 @@ from dagfix.analysis.tree import (
     symbol_of,
     text_of,
 )
-from dagfix.rewrite.change import Change, Edit, Freed, Import
-from dagfix.rewrite.codemod import Blocked, change_at
-from dagfix.rewrite.lines import comments_above, comments_in, trailing_comment
-from dagfix.rewrite.wording import dag_files
+from dagfix.rewrite.edit.lines import comments_above, comments_in, trailing_comment
+from dagfix.rewrite.engine.change import Change, Edit, Freed, Import
+from dagfix.rewrite.engine.codemod import Blocked, change_at
+from dagfix.rewrite.engine.wording import dag_files
 from dagfix_codemods.imports.annotations import defer_annotation
 from dagfix_codemods.imports.groups import Group
 from dagfix_codemods.imports.submodules import bare_uses, borrower, reached_through_its_package
@@ -182,7 +182,7 @@ def _spared_files(project: Project, group: Group, homes: list[Home]) -> int:
 
 
 def _imports(group: Group, symbol: Symbol, uses: _Uses) -> list[Import]:
-    from dagfix.rewrite.import_syntax import as_import
+    from dagfix.rewrite.imports.statements import as_import
 
     needs = []
     submodules = bare_uses(symbol)

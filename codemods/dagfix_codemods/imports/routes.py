@@ -5,17 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, partial
 
-from dagfix.analysis.effects import Effects
-from dagfix.analysis.exposure import Obstacle
-from dagfix.analysis.heavy import can_be_preloaded
-from dagfix.analysis.import_graph import imported_module
-from dagfix.analysis.locator import Local
-from dagfix.analysis.module import Module
+from dagfix.analysis.flow.effects import Effects
+from dagfix.analysis.libraries.heavy import can_be_preloaded
 from dagfix.analysis.project import Project
-from dagfix.analysis.tree import module_of, statement_of
-from dagfix.rewrite.change import Advice, Change, Skip
-from dagfix.rewrite.codemod import Blocked, skip_at
-from dagfix.rewrite.wording import dag_files, excerpt
+from dagfix.analysis.python.hidden_uses import Obstacle
+from dagfix.analysis.python.import_graph import imported_module
+from dagfix.analysis.python.locator import Local
+from dagfix.analysis.python.module import Module
+from dagfix.analysis.python.tree import module_of, statement_of
+from dagfix.rewrite.engine.change import Advice, Change, Skip
+from dagfix.rewrite.engine.codemod import Blocked, skip_at
+from dagfix.rewrite.engine.wording import dag_files, excerpt
 from dagfix_codemods.imports.groups import Group, grouped, library_of, maybe_heavy, top_level_aliases
 from dagfix_codemods.imports.move import move
 from dagfix_codemods.imports.submodules import borrower

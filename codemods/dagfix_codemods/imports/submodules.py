@@ -3,12 +3,12 @@
 import ast
 from collections.abc import Iterator
 
-from dagfix.analysis.heavy import BARE_PACKAGES, heavy_library
-from dagfix.analysis.import_graph import imported_module, imported_name
-from dagfix.analysis.module import Module
+from dagfix.analysis.libraries.heavy import BARE_PACKAGES, heavy_library
 from dagfix.analysis.project import Project
-from dagfix.analysis.scopes import Symbol
-from dagfix.analysis.tree import call_of, module_of, parent, symbol_of
+from dagfix.analysis.python.import_graph import imported_module, imported_name
+from dagfix.analysis.python.module import Module
+from dagfix.analysis.python.scopes import Symbol
+from dagfix.analysis.python.tree import call_of, module_of, parent, symbol_of
 
 _NAMESPACES = ("google.cloud", "azure.storage", "azure.mgmt")
 

@@ -47,10 +47,10 @@ From Airflow 2.2, a sensor that times out is not retried. One that ran into `exe
 from collections.abc import Iterator
 
 from dagfix.analysis.project import Project
-from dagfix.analysis.tree import module_of
-from dagfix.rewrite.change import Change, Skip
-from dagfix.rewrite.codemod import Blocked, change_at, skip_at
-from dagfix.rewrite.quotes import preferred_quote, string_literal
+from dagfix.analysis.python.tree import module_of
+from dagfix.rewrite.edit.quotes import preferred_quote, string_literal
+from dagfix.rewrite.engine.change import Change, Skip
+from dagfix.rewrite.engine.codemod import Blocked, change_at, skip_at
 from dagfix_codemods.sensors.decide import Plan, plan_for
 from dagfix_codemods.sensors.lengths import as_code, in_words
 from dagfix_codemods.sensors.sites import Sensor, sensors_in
@@ -70,7 +70,7 @@ def find(project: Project) -> Iterator[Change | Skip]:
 
 
 def _change(project: Project, subject: str, sensor: Sensor, plan: Plan) -> Change:
-    from dagfix.rewrite.syntax import add_keywords
+    from dagfix.rewrite.edit.syntax import add_keywords
 
     added = {}
     if plan.reschedule:

@@ -4,16 +4,16 @@ import ast
 import math
 from dataclasses import dataclass
 
-from dagfix.analysis.airflow_api import builds_dag
-from dagfix.analysis.dags import Dags, Owners
-from dagfix.analysis.durations import HOUR, MINUTE, WEEK, seconds
-from dagfix.analysis.exposure import Obstacle
-from dagfix.analysis.mappings import Mappings
+from dagfix.analysis.airflow.api import builds_dag
+from dagfix.analysis.airflow.dags import Dags, Owners
+from dagfix.analysis.flow.durations import HOUR, MINUTE, WEEK, seconds
+from dagfix.analysis.flow.mappings import Mappings
+from dagfix.analysis.flow.provenance import NONE
 from dagfix.analysis.project import Project
-from dagfix.analysis.provenance import NONE
-from dagfix.analysis.tree import argument, function_around, module_of
+from dagfix.analysis.python.hidden_uses import Obstacle
+from dagfix.analysis.python.tree import argument, function_around, module_of
 from dagfix.catalog import ClassProfile
-from dagfix.rewrite.codemod import Blocked
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.sensors.lengths import in_words
 from dagfix_codemods.sensors.settings import Settings
 from dagfix_codemods.sensors.sites import Sensor

@@ -1,6 +1,6 @@
 """A number of seconds, as code and in words."""
 
-from dagfix.analysis.durations import DAY, HOUR, MINUTE
+from dagfix.analysis.flow.durations import DAY, HOUR, MINUTE
 
 
 def as_code(seconds: int) -> str:

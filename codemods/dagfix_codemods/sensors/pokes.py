@@ -4,12 +4,12 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from dagfix.analysis.callsites import self_class
-from dagfix.analysis.mappings import Mappings
+from dagfix.analysis.flow.callsites import self_class
+from dagfix.analysis.flow.mappings import Mappings
 from dagfix.analysis.project import Project
-from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import is_inside
-from dagfix.rewrite.codemod import Blocked
+from dagfix.analysis.python.scopes import Function
+from dagfix.analysis.python.tree import is_inside
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.sensors.sites import Sensor
 
 Code = Function | ast.Lambda

@@ -4,13 +4,13 @@ import ast
 from collections.abc import Iterable
 from typing import Any
 
-from dagfix.analysis.callsites import self_class
-from dagfix.analysis.durations import seconds
-from dagfix.analysis.mappings import Mappings, either, merged
+from dagfix.analysis.flow.callsites import self_class
+from dagfix.analysis.flow.durations import seconds
+from dagfix.analysis.flow.mappings import Mappings, either, merged
+from dagfix.analysis.flow.values import UNKNOWN
 from dagfix.analysis.project import Project
-from dagfix.analysis.values import UNKNOWN
 from dagfix.catalog import ClassProfile
-from dagfix.rewrite.codemod import Blocked
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.sensors.sites import Sensor
 
 

@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dagfix.analysis.airflow_api import decorator_name
-from dagfix.analysis.dags import Dags, Owners
-from dagfix.analysis.mappings import Entries, Mappings, either, merged
-from dagfix.analysis.module import Module
+from dagfix.analysis.airflow.api import decorator_name
+from dagfix.analysis.airflow.dags import Dags, Owners
+from dagfix.analysis.flow.mappings import Entries, Mappings, either, merged
+from dagfix.analysis.flow.values import follow
 from dagfix.analysis.project import Project
-from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import (
+from dagfix.analysis.python.module import Module
+from dagfix.analysis.python.scopes import Function
+from dagfix.analysis.python.tree import (
     call_of,
     function_around,
     keyword,
@@ -21,7 +22,6 @@ from dagfix.analysis.tree import (
     string_value,
     symbol_of,
 )
-from dagfix.analysis.values import follow
 from dagfix.catalog import ClassProfile
 
 _DECORATORS = ("sensor", "sensor_task")

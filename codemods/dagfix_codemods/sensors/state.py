@@ -3,13 +3,14 @@
 import ast
 from collections.abc import Iterator
 
-from dagfix.analysis.calls import call_given, defaults, parameters
-from dagfix.analysis.callsites import self_class
-from dagfix.analysis.known_calls import MUTATORS
-from dagfix.analysis.mappings import Mappings
+from dagfix.analysis.flow.calls import call_given, defaults, parameters
+from dagfix.analysis.flow.callsites import self_class
+from dagfix.analysis.flow.mappings import Mappings
+from dagfix.analysis.flow.values import UNKNOWN_TEXT, may_equal, skeleton
+from dagfix.analysis.libraries.known_calls import MUTATORS
 from dagfix.analysis.project import Project
-from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import (
+from dagfix.analysis.python.scopes import Function
+from dagfix.analysis.python.tree import (
     argument,
     call_of,
     class_around,
@@ -20,10 +21,9 @@ from dagfix.analysis.tree import (
     scope_of,
     symbol_of,
 )
-from dagfix.analysis.values import UNKNOWN_TEXT, may_equal, skeleton
 from dagfix.catalog.reader.flow import ValueFlow
 from dagfix.catalog.reader.methods import read_method
-from dagfix.rewrite.codemod import Blocked
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.sensors.pokes import Code, Poke, ingredients, poke_of, run_by
 from dagfix_codemods.sensors.sites import Sensor
 

@@ -37,7 +37,7 @@ reference that cannot be followed.
 from collections.abc import Iterable
 
 from dagfix.analysis.project import Project
-from dagfix.rewrite.change import Change, Skip
+from dagfix.rewrite.engine.change import Change, Skip
 from dagfix_codemods.subdags.operators import operator_calls
 
 

@@ -2,7 +2,7 @@
 
 import ast
 
-from dagfix.analysis.tree import (
+from dagfix.analysis.python.tree import (
     block_of,
     function_around,
     is_inside,
@@ -14,10 +14,10 @@ from dagfix.analysis.tree import (
     symbol_of,
     text_of,
 )
-from dagfix.rewrite.blocks import column_at, fits, moved, one_per_line, step_at, unwrapped
-from dagfix.rewrite.codemod import Blocked
-from dagfix.rewrite.draft import line_indent, range_of
-from dagfix.rewrite.lines import stands_alone
+from dagfix.rewrite.edit.blocks import column_at, fits, moved, one_per_line, step_at, unwrapped
+from dagfix.rewrite.edit.draft import line_indent, range_of
+from dagfix.rewrite.edit.lines import stands_alone
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.subdags.edges import Wrapper
 from dagfix_codemods.subdags.family import Site, function_called, uses_of
 from dagfix_codemods.subdags.group import Group

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from dagfix.analysis.tree import keyword, module_of, span, string_value, text_of
+from dagfix.analysis.python.tree import keyword, module_of, span, string_value, text_of
 from dagfix_codemods.subdags.mentions import Mention, all_mentions, branch_mention, whole_string
 from dagfix_codemods.subdags.migration import Migration
 from dagfix_codemods.subdags.reach import Reach, is_callback, parts_of, shared_part

@@ -2,9 +2,9 @@
 
 import ast
 
-from dagfix.analysis.tree import is_inside, keyword, module_of, scope_of, statement_of, string_value, symbol_of
-from dagfix.rewrite.change import Import
-from dagfix.rewrite.codemod import Blocked
+from dagfix.analysis.python.tree import is_inside, keyword, module_of, scope_of, statement_of, string_value, symbol_of
+from dagfix.rewrite.engine.change import Import
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.subdags.child_code import ChildCode, uses_in_jinja
 from dagfix_codemods.subdags.family import Site
 from dagfix_codemods.subdags.migration import Migration

@@ -2,11 +2,11 @@
 
 import ast
 
-from dagfix.analysis.calls import call_given, parameters
-from dagfix.analysis.callsites import self_class
-from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import function_around, is_inside, parent, symbol_of
-from dagfix.rewrite.codemod import Blocked
+from dagfix.analysis.flow.calls import call_given, parameters
+from dagfix.analysis.flow.callsites import self_class
+from dagfix.analysis.python.scopes import Function
+from dagfix.analysis.python.tree import function_around, is_inside, parent, symbol_of
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.subdags.migration import Migration
 from dagfix_codemods.subdags.tasks import FOREIGN
 

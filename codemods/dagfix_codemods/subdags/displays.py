@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Iterable
 
-from dagfix.analysis.tree import string_value
-from dagfix.rewrite.lines import comments_in
+from dagfix.analysis.python.tree import string_value
+from dagfix.rewrite.edit.lines import comments_in
 from dagfix_codemods.subdags.migration import Migration
 
 Item = tuple[str | None, str]

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from dagfix.analysis.tree import keyword, module_of
-from dagfix.rewrite.codemod import Blocked
+from dagfix.analysis.python.tree import keyword, module_of
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.subdags.family import Site
 from dagfix_codemods.subdags.helper import GATE, JOIN
 from dagfix_codemods.subdags.inheritance import of_child, of_operator

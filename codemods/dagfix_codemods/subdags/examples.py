@@ -3,9 +3,9 @@
 import ast
 
 from dagfix.analysis.project import Project
-from dagfix.analysis.tree import keyword, module_of, span, statement_of, symbol_of, text_of
-from dagfix.rewrite.change import Change, Edit
-from dagfix.rewrite.codemod import change_at
+from dagfix.analysis.python.tree import keyword, module_of, span, statement_of, symbol_of, text_of
+from dagfix.rewrite.engine.change import Change, Edit
+from dagfix.rewrite.engine.codemod import change_at
 
 _EXAMPLES = "airflow.example_dags."
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from dagfix.analysis.airflow_api import builds_dag, decorator_name
-from dagfix.analysis.mappings import Entries
-from dagfix.analysis.scopes import Function, Symbol
-from dagfix.analysis.tree import (
+from dagfix.analysis.airflow.api import builds_dag, decorator_name
+from dagfix.analysis.flow.mappings import Entries
+from dagfix.analysis.flow.values import assigned_value
+from dagfix.analysis.python.scopes import Function, Symbol
+from dagfix.analysis.python.tree import (
     ancestors,
     argument,
     call_of,
@@ -22,8 +23,7 @@ from dagfix.analysis.tree import (
     statement_of,
     symbol_of,
 )
-from dagfix.analysis.values import assigned_value
-from dagfix.rewrite.codemod import Blocked
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.subdags.operators import OPERATOR, is_airflows_own
 from dagfix_codemods.subdags.reading import Frame, Reader
 from dagfix_codemods.subdags.strings import ANY

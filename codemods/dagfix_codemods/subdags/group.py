@@ -3,8 +3,8 @@
 import ast
 from functools import partial
 
-from dagfix.analysis.calls import call_given
-from dagfix.analysis.tree import (
+from dagfix.analysis.flow.calls import call_given
+from dagfix.analysis.python.tree import (
     ancestors,
     function_around,
     is_inside,
@@ -16,12 +16,12 @@ from dagfix.analysis.tree import (
     symbol_of,
     text_of,
 )
-from dagfix.rewrite.blocks import column_at, fits, one_per_line, reindent_block, separator, step_at
-from dagfix.rewrite.codemod import Blocked
-from dagfix.rewrite.draft import line_indent, range_of
-from dagfix.rewrite.lines import indent_of, stands_alone
-from dagfix.rewrite.signatures import without_keyword
-from dagfix.rewrite.syntax import reindent
+from dagfix.rewrite.edit.blocks import column_at, fits, one_per_line, reindent_block, separator, step_at
+from dagfix.rewrite.edit.draft import line_indent, range_of
+from dagfix.rewrite.edit.lines import indent_of, stands_alone
+from dagfix.rewrite.edit.signatures import without_keyword
+from dagfix.rewrite.edit.syntax import reindent
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.subdags.child_uses import AS_THE_PARENTS, MISUSED, check_uses
 from dagfix_codemods.subdags.displays import Item, display, items_of
 from dagfix_codemods.subdags.migration import Migration

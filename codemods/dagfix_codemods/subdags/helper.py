@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from string import Template
 
-from dagfix.analysis.module import Module
 from dagfix.analysis.project import Project
-from dagfix.analysis.tree import module_of, parent
+from dagfix.analysis.python.module import Module
+from dagfix.analysis.python.tree import module_of, parent
 from dagfix.project import airflowignore
-from dagfix.rewrite.change import Edit, Import
-from dagfix.rewrite.codemod import Blocked
-from dagfix.rewrite.draft import Draft
+from dagfix.rewrite.edit.draft import Draft
+from dagfix.rewrite.engine.change import Edit, Import
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.subdags.versions import Version
 
 NAME = "task_group_helpers"

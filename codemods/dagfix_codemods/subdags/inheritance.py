@@ -4,9 +4,9 @@ import ast
 import re
 from dataclasses import replace
 
-from dagfix.analysis.calls import parameters
-from dagfix.analysis.mappings import Entries, either
-from dagfix.analysis.tree import function_around, keyword, module_of, scope_of, string_value, text_of
+from dagfix.analysis.flow.calls import parameters
+from dagfix.analysis.flow.mappings import Entries, either
+from dagfix.analysis.python.tree import function_around, keyword, module_of, scope_of, string_value, text_of
 from dagfix_codemods.subdags.family import Site
 from dagfix_codemods.subdags.migration import Migration
 from dagfix_codemods.subdags.strings import ANY

@@ -8,11 +8,12 @@ from itertools import islice, product
 from pathlib import Path
 from typing import Literal
 
-from dagfix.analysis.calls import parameters
-from dagfix.analysis.module import Module
+from dagfix.analysis.flow.calls import parameters
+from dagfix.analysis.flow.values import assigned_value
 from dagfix.analysis.project import Project
-from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import (
+from dagfix.analysis.python.module import Module
+from dagfix.analysis.python.scopes import Function
+from dagfix.analysis.python.tree import (
     argument,
     call_of,
     function_around,
@@ -26,8 +27,7 @@ from dagfix.analysis.tree import (
     symbol_of,
     text_of,
 )
-from dagfix.analysis.values import assigned_value
-from dagfix.rewrite.draft import Range, range_of
+from dagfix.rewrite.edit.draft import Range, range_of
 from dagfix_codemods.subdags.reading import Reader, is_from_context
 from dagfix_codemods.subdags.strings import ANY, LIVE, pieces
 from dagfix_codemods.subdags.tasks import Task

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from dagfix.analysis.tree import block_of, inner_scope, is_inside, module_of, statement_of
-from dagfix.rewrite.change import Import
-from dagfix.rewrite.codemod import Blocked
-from dagfix.rewrite.draft import Draft
-from dagfix.rewrite.quotes import preferred_quote, string_literal
+from dagfix.analysis.python.tree import block_of, inner_scope, is_inside, module_of, statement_of
+from dagfix.rewrite.edit.draft import Draft
+from dagfix.rewrite.edit.quotes import preferred_quote, string_literal
+from dagfix.rewrite.engine.change import Import
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.subdags.family import Site, uses_of
 from dagfix_codemods.subdags.reading import Reader
 from dagfix_codemods.subdags.tasks import FOREIGN, WRAPPER, Builders, Place, Task

@@ -3,8 +3,8 @@
 import ast
 from dataclasses import dataclass
 
-from dagfix.analysis.mappings import Entries
-from dagfix.analysis.tree import is_inside, keyword, last_name, module_of, scope_of
+from dagfix.analysis.flow.mappings import Entries
+from dagfix.analysis.python.tree import is_inside, keyword, last_name, module_of, scope_of
 from dagfix_codemods.subdags import inheritance
 from dagfix_codemods.subdags.family import Site
 from dagfix_codemods.subdags.migration import Migration

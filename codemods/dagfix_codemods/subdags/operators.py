@@ -2,10 +2,10 @@
 
 import ast
 
-from dagfix.analysis.airflow_api import airflow_name
-from dagfix.analysis.module import Module
+from dagfix.analysis.airflow.api import airflow_name
 from dagfix.analysis.project import Project
-from dagfix.analysis.tree import keyword, last_name
+from dagfix.analysis.python.module import Module
+from dagfix.analysis.python.tree import keyword, last_name
 
 OPERATOR = "SubDagOperator"
 

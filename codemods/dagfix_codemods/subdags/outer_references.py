@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Iterable
 
-from dagfix.analysis.tree import ancestors, has_unpacking, is_inside, keyword, module_of, parent, string_value
-from dagfix.rewrite.blocks import separator
+from dagfix.analysis.python.tree import ancestors, has_unpacking, is_inside, keyword, module_of, parent, string_value
+from dagfix.rewrite.edit.blocks import separator
 from dagfix_codemods.subdags import renaming
 from dagfix_codemods.subdags.child_code import fields_holding
 from dagfix_codemods.subdags.family import Site

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from enum import Enum
 
-from dagfix.analysis.calls import call_given
-from dagfix.analysis.tree import ancestors, keyword, last_name, module_of, parent, span, string_value, text_of
+from dagfix.analysis.flow.calls import call_given
+from dagfix.analysis.python.tree import ancestors, keyword, last_name, module_of, parent, span, string_value, text_of
 from dagfix.catalog.loggers import LOG_METHODS
-from dagfix.rewrite.draft import range_of
+from dagfix.rewrite.edit.draft import range_of
 from dagfix_codemods.subdags import renaming
 from dagfix_codemods.subdags.child_code import ChildCode, Home, fields_holding, tags_in, templates_in
 from dagfix_codemods.subdags.child_settings import SCHEDULES, is_as_parents

@@ -5,7 +5,16 @@ import re
 from collections.abc import Iterable, Iterator
 
 from dagfix.analysis.project import Project
-from dagfix.analysis.tree import argument, call_of, function_around, keyword, last_name, parent, string_value, symbol_of
+from dagfix.analysis.python.tree import (
+    argument,
+    call_of,
+    function_around,
+    keyword,
+    last_name,
+    parent,
+    string_value,
+    symbol_of,
+)
 from dagfix_codemods.subdags import inheritance
 from dagfix_codemods.subdags.child_code import ChildCode, Home, tags_in, uses_in_jinja, work_of
 from dagfix_codemods.subdags.edges import Surroundings

@@ -4,8 +4,9 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from dagfix.analysis.calls import parameters
-from dagfix.analysis.tree import (
+from dagfix.analysis.flow.calls import parameters
+from dagfix.analysis.flow.values import assigned_value
+from dagfix.analysis.python.tree import (
     ancestors,
     block_of,
     has_unpacking,
@@ -17,12 +18,11 @@ from dagfix.analysis.tree import (
     statement_of,
     symbol_of,
 )
-from dagfix.analysis.values import assigned_value
-from dagfix.rewrite.blocks import reindent_block, step_at
-from dagfix.rewrite.codemod import Blocked
-from dagfix.rewrite.draft import lines_of
-from dagfix.rewrite.lines import indent_of
-from dagfix.rewrite.signatures import NewParameter
+from dagfix.rewrite.edit.blocks import reindent_block, step_at
+from dagfix.rewrite.edit.draft import lines_of
+from dagfix.rewrite.edit.lines import indent_of
+from dagfix.rewrite.edit.signatures import NewParameter
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.subdags import renaming
 from dagfix_codemods.subdags.family import Site
 from dagfix_codemods.subdags.migration import Migration

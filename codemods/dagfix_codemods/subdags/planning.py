@@ -4,12 +4,12 @@ import ast
 from collections.abc import Iterator
 
 from dagfix.analysis.project import Project
-from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import function_around, keyword, module_of, symbol_of
-from dagfix.rewrite.change import Change, Rename, Skip
-from dagfix.rewrite.codemod import Blocked, change_at, skip_at
-from dagfix.rewrite.leftovers import Leftovers
-from dagfix.rewrite.suppression import is_suppressed
+from dagfix.analysis.python.scopes import Function
+from dagfix.analysis.python.tree import function_around, keyword, module_of, symbol_of
+from dagfix.rewrite.edit.unused_code import Leftovers
+from dagfix.rewrite.engine.change import Change, Rename, Skip
+from dagfix.rewrite.engine.codemod import Blocked, change_at, skip_at
+from dagfix.rewrite.engine.suppression import is_suppressed
 from dagfix_codemods.subdags import outer_references, own_context, parent_context
 from dagfix_codemods.subdags.call_site import follow_uses, replace_operator
 from dagfix_codemods.subdags.child_code import ChildCode

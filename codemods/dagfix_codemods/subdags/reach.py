@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from dagfix.analysis.airflow_api import builds_dag
+from dagfix.analysis.airflow.api import builds_dag
 from dagfix.analysis.project import Project
-from dagfix.analysis.scopes import Function, Symbol
-from dagfix.analysis.tree import class_around, keyword, parent, statement_of, string_value, symbol_of
+from dagfix.analysis.python.scopes import Function, Symbol
+from dagfix.analysis.python.tree import class_around, keyword, parent, statement_of, string_value, symbol_of
 from dagfix.project.source import Source
 from dagfix_codemods.subdags.reading import Bound, Frame, Reader, frame_of
 from dagfix_codemods.subdags.strings import Piece, pieces

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import islice, product
 
-from dagfix.analysis.airflow_api import airflow_name, builds_dag
-from dagfix.analysis.calls import defaults, defined_function
-from dagfix.analysis.dags import Dags
-from dagfix.analysis.mappings import Mappings
+from dagfix.analysis.airflow.api import airflow_name, builds_dag
+from dagfix.analysis.airflow.dags import Dags
+from dagfix.analysis.flow.calls import defaults, defined_function
+from dagfix.analysis.flow.mappings import Mappings
+from dagfix.analysis.flow.values import mutations
 from dagfix.analysis.project import Project
-from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import argument, has_unpacking, keyword, last_name, parent, string_value, symbol_of
-from dagfix.analysis.values import mutations
+from dagfix.analysis.python.scopes import Function
+from dagfix.analysis.python.tree import argument, has_unpacking, keyword, last_name, parent, string_value, symbol_of
 from dagfix_codemods.subdags.strings import ANY, LIVE, pieces
 
 _MOST_TEXTS = 64

@@ -8,7 +8,7 @@
 import ast
 import re
 
-from dagfix.rewrite.codemod import Blocked
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.subdags import renaming
 from dagfix_codemods.subdags.child_code import ChildCode, fields_holding
 from dagfix_codemods.subdags.mentions import BRANCH_KEYWORDS, Mention, Spot

@@ -6,8 +6,8 @@ import string
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 
-from dagfix.analysis.tree import has_unpacking, keyword
-from dagfix.rewrite.quotes import string_literal
+from dagfix.analysis.python.tree import has_unpacking, keyword
+from dagfix.rewrite.edit.quotes import string_literal
 
 Piece = str | ast.expr
 

@@ -2,8 +2,8 @@
 
 import ast
 
-from dagfix.analysis.tree import keyword, parent
-from dagfix.rewrite.blocks import separator
+from dagfix.analysis.python.tree import keyword, parent
+from dagfix.rewrite.edit.blocks import separator
 from dagfix_codemods.subdags import inheritance
 from dagfix_codemods.subdags.displays import Item, display, item, items_of
 from dagfix_codemods.subdags.migration import Migration

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from dagfix.analysis.airflow_api import decorator_name, task_decorator
-from dagfix.analysis.module import Module
+from dagfix.analysis.airflow.api import decorator_name, task_decorator
 from dagfix.analysis.project import Project
-from dagfix.analysis.scopes import Comprehension, Function
-from dagfix.analysis.tree import (
+from dagfix.analysis.python.module import Module
+from dagfix.analysis.python.scopes import Comprehension, Function
+from dagfix.analysis.python.tree import (
     argument,
     call_of,
     is_main_guard,

@@ -2,9 +2,9 @@
 
 import ast
 
-from dagfix.analysis.airflow_api import builds_dag
+from dagfix.analysis.airflow.api import builds_dag
 from dagfix.analysis.project import Project
-from dagfix.analysis.tree import keyword
+from dagfix.analysis.python.tree import keyword
 
 Version = tuple[int, int]
 

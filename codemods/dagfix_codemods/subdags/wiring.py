@@ -4,11 +4,11 @@ import ast
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from dagfix.analysis.airflow_api import airflow_name
-from dagfix.analysis.calls import call_given, parameters
+from dagfix.analysis.airflow.api import airflow_name
+from dagfix.analysis.flow.calls import call_given, parameters
 from dagfix.analysis.project import Project
-from dagfix.analysis.scopes import Comprehension
-from dagfix.analysis.tree import call_of, function_around, last_name, module_of, parent, symbol_of
+from dagfix.analysis.python.scopes import Comprehension
+from dagfix.analysis.python.tree import call_of, function_around, last_name, module_of, parent, symbol_of
 from dagfix_codemods.subdags.helper import is_helper
 from dagfix_codemods.subdags.reading import Bound, Frame, Reader, frame_of
 from dagfix_codemods.subdags.tasks import Task

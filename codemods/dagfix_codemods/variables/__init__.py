@@ -44,17 +44,17 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 
-from dagfix.analysis.calls import callers
-from dagfix.analysis.constants import Constant, constant_holding, survey_of
-from dagfix.analysis.exposure import Obstacle
-from dagfix.analysis.guards import guard_of
+from dagfix.analysis.airflow.lookups import Read, possible_reads, read_of
+from dagfix.analysis.flow.calls import callers
+from dagfix.analysis.flow.constants import Constant, constant_holding, survey_of
 from dagfix.analysis.project import Project
-from dagfix.analysis.reads import Read, possible_reads, read_of
-from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import function_around
-from dagfix.rewrite.change import Advice, Change, Skip
-from dagfix.rewrite.codemod import Blocked, skip_at
-from dagfix.rewrite.deferral.plan import NEEDED_AT_PARSE_TIME
+from dagfix.analysis.python.caught_errors import guard_of
+from dagfix.analysis.python.hidden_uses import Obstacle
+from dagfix.analysis.python.scopes import Function
+from dagfix.analysis.python.tree import function_around
+from dagfix.rewrite.engine.change import Advice, Change, Skip
+from dagfix.rewrite.engine.codemod import Blocked, skip_at
+from dagfix_codemods.first_use.plan import NEEDED_AT_PARSE_TIME
 from dagfix_codemods.variables.advice import advice
 from dagfix_codemods.variables.changes import read_later, subject_of, templated
 from dagfix_codemods.variables.fields import USED_IN_A_TASK

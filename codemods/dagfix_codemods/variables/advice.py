@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from dagfix.analysis.airflow.lookups import Read
 from dagfix.analysis.project import Project
-from dagfix.analysis.reads import Read
-from dagfix.analysis.tree import module_of
-from dagfix.rewrite.change import Advice
+from dagfix.analysis.python.tree import module_of
+from dagfix.rewrite.engine.change import Advice
 
 _MANY = 3
 

@@ -5,12 +5,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from dagfix.analysis.constants import Constant, conflicting_write, constant_holding
-from dagfix.analysis.exposure import Obstacle
-from dagfix.analysis.guards import guard_of
+from dagfix.analysis.airflow.lookups import Read
+from dagfix.analysis.flow.constants import Constant, conflicting_write, constant_holding
+from dagfix.analysis.flow.values import UNKNOWN, changes_in_place
 from dagfix.analysis.project import Project
-from dagfix.analysis.reads import Read
-from dagfix.analysis.tree import (
+from dagfix.analysis.python.caught_errors import guard_of
+from dagfix.analysis.python.hidden_uses import Obstacle
+from dagfix.analysis.python.tree import (
     ancestors,
     function_around,
     keyword,
@@ -19,12 +20,11 @@ from dagfix.analysis.tree import (
     symbol_of,
     text_of,
 )
-from dagfix.analysis.values import UNKNOWN, changes_in_place
-from dagfix.rewrite.change import Change
-from dagfix.rewrite.codemod import Blocked, change_at
-from dagfix.rewrite.deferral.plan import Plan, plan
-from dagfix.rewrite.deferral.write import Written, freed_names, write
-from dagfix.rewrite.wording import dag_files
+from dagfix.rewrite.engine.change import Change
+from dagfix.rewrite.engine.codemod import Blocked, change_at
+from dagfix.rewrite.engine.wording import dag_files
+from dagfix_codemods.first_use.plan import Plan, plan
+from dagfix_codemods.first_use.write import Written, freed_names, write
 from dagfix_codemods.variables.carrier import Carrier
 from dagfix_codemods.variables.fields import Field
 from dagfix_codemods.variables.flow import Flow, Tracer

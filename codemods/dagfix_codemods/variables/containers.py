@@ -2,9 +2,9 @@
 
 import ast
 
-from dagfix.analysis.names import Names
-from dagfix.analysis.tree import call_of, parent
-from dagfix.analysis.values import constant
+from dagfix.analysis.flow.values import constant
+from dagfix.analysis.python.names import Names
+from dagfix.analysis.python.tree import call_of, parent
 from dagfix_codemods.variables.carrier import ANY, Carrier, Step
 
 _COPIES = ("dict", "list", "tuple", "copy.copy", "copy.deepcopy")

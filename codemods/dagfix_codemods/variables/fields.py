@@ -3,16 +3,16 @@
 import ast
 from dataclasses import dataclass
 
-from dagfix.analysis.airflow_api import airflow_name, builds_dag, decorator_name, task_decorator
-from dagfix.analysis.calls import defined_function
-from dagfix.analysis.module import Module
-from dagfix.analysis.phases import FileSet
+from dagfix.analysis.airflow.api import airflow_name, builds_dag, decorator_name, task_decorator
+from dagfix.analysis.airflow.processes import FileSet
+from dagfix.analysis.flow.calls import defined_function
+from dagfix.analysis.flow.values import UNKNOWN_TEXT, follow
 from dagfix.analysis.project import Project
-from dagfix.analysis.scopes import Function
-from dagfix.analysis.tree import has_unpacking, keyword, last_name, module_of, parent, string_value, symbol_of
-from dagfix.analysis.values import UNKNOWN_TEXT, follow
+from dagfix.analysis.python.module import Module
+from dagfix.analysis.python.scopes import Function
+from dagfix.analysis.python.tree import has_unpacking, keyword, last_name, module_of, parent, string_value, symbol_of
 from dagfix.catalog import ClassProfile
-from dagfix.rewrite.codemod import Blocked
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.variables.carrier import ANY, Carrier
 from dagfix_codemods.variables.strings import INSIDE_JINJA, closes_jinja, is_inside_jinja
 

@@ -4,16 +4,16 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from dagfix.analysis.airflow_api import decorator_name
-from dagfix.analysis.calls import callers, defaults, defined_function, parameter_given, parameters
-from dagfix.analysis.constants import Constant, constant_holding
-from dagfix.analysis.exposure import Obstacle
-from dagfix.analysis.known_calls import MUTATORS
+from dagfix.analysis.airflow.api import decorator_name
+from dagfix.analysis.flow.calls import callers, defaults, defined_function, parameter_given, parameters
+from dagfix.analysis.flow.constants import Constant, constant_holding
+from dagfix.analysis.flow.values import UNKNOWN_TEXT, changes_in_place, skeleton
+from dagfix.analysis.libraries.known_calls import MUTATORS
 from dagfix.analysis.project import Project
-from dagfix.analysis.scopes import Function, Symbol
-from dagfix.analysis.tree import function_around, last_name, parent, symbol_of
-from dagfix.analysis.values import UNKNOWN_TEXT, changes_in_place, skeleton
-from dagfix.rewrite.codemod import Blocked
+from dagfix.analysis.python.hidden_uses import Obstacle
+from dagfix.analysis.python.scopes import Function, Symbol
+from dagfix.analysis.python.tree import function_around, last_name, parent, symbol_of
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.variables.carrier import ANY, Carrier
 from dagfix_codemods.variables.containers import contained, is_none_test, key_of, leaves_value_alone, loop_variable
 from dagfix_codemods.variables.fields import USED_IN_A_TASK, Field, fields_reached

@@ -3,9 +3,9 @@
 import ast
 from itertools import takewhile
 
+from dagfix.analysis.flow.values import follow
 from dagfix.analysis.project import Project
-from dagfix.analysis.tree import ancestors, last_name, statement_of
-from dagfix.analysis.values import follow
+from dagfix.analysis.python.tree import ancestors, last_name, statement_of
 from dagfix.catalog.loggers import LOG_METHODS
 
 

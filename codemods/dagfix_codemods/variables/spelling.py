@@ -6,11 +6,11 @@ import keyword
 from dataclasses import dataclass, replace
 from typing import Any
 
+from dagfix.analysis.airflow.lookups import Read
+from dagfix.analysis.flow.values import UNKNOWN, constant
 from dagfix.analysis.project import Project
-from dagfix.analysis.reads import Read
-from dagfix.analysis.tree import call_of, has_unpacking, last_name, parent, string_value
-from dagfix.analysis.values import UNKNOWN, constant
-from dagfix.rewrite.codemod import Blocked
+from dagfix.analysis.python.tree import call_of, has_unpacking, last_name, parent, string_value
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.variables.strings import has_jinja
 
 QUOTE = "\1"

@@ -4,10 +4,10 @@ import ast
 import re
 from string import Formatter
 
-from dagfix.analysis.names import Names
-from dagfix.analysis.tree import call_of, has_unpacking, parent
-from dagfix.analysis.values import UNKNOWN_TEXT, constant, follow, skeleton
-from dagfix.rewrite.codemod import Blocked
+from dagfix.analysis.flow.values import UNKNOWN_TEXT, constant, follow, skeleton
+from dagfix.analysis.python.names import Names
+from dagfix.analysis.python.tree import call_of, has_unpacking, parent
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.variables.carrier import ANY, Carrier, Step
 
 _PERCENT_FIELD = re.compile(r"%(?:\((\w+)\))?([^a-zA-Z%]*[a-zA-Z%])")

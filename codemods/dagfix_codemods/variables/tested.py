@@ -3,9 +3,9 @@
 import ast
 from collections import defaultdict
 
-from dagfix.analysis.module import IDENTIFIER, Module
 from dagfix.analysis.project import Project
-from dagfix.analysis.tree import function_around, keyword, module_of, parent, string_value, text_of
+from dagfix.analysis.python.module import IDENTIFIER, Module
+from dagfix.analysis.python.tree import function_around, keyword, module_of, parent, string_value, text_of
 from dagfix_codemods.variables.fields import Field
 
 

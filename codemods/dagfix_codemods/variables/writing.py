@@ -7,12 +7,21 @@ from string import Formatter
 
 import libcst as cst
 
-from dagfix.analysis.tree import ancestors, is_inside, module_of, parent, span, statement_of, string_value, text_of
-from dagfix.rewrite.change import Edit
-from dagfix.rewrite.codemod import Blocked
-from dagfix.rewrite.lines import comments_in, replace_node
-from dagfix.rewrite.quotes import preferred_quote, string_literal
-from dagfix.rewrite.syntax import code, parse_expression
+from dagfix.analysis.python.tree import (
+    ancestors,
+    is_inside,
+    module_of,
+    parent,
+    span,
+    statement_of,
+    string_value,
+    text_of,
+)
+from dagfix.rewrite.edit.lines import comments_in, replace_node
+from dagfix.rewrite.edit.quotes import preferred_quote, string_literal
+from dagfix.rewrite.edit.syntax import code, parse_expression
+from dagfix.rewrite.engine.change import Edit
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.variables.spelling import QUOTE, Part
 
 Template = tuple[ast.expr, Sequence[Part]]

@@ -6,15 +6,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dagfix.analysis.classes import Classes
-from dagfix.analysis.exposure import Exposure
-from dagfix.analysis.import_graph import ImportGraph
-from dagfix.analysis.libraries import Libraries
-from dagfix.analysis.locator import Locator
-from dagfix.analysis.module import Module, parse_module
-from dagfix.analysis.names import Names
-from dagfix.analysis.phases import Phases
-from dagfix.analysis.tree import guard_around, module_of, scope_of
+from dagfix.analysis.airflow.classes import Classes
+from dagfix.analysis.airflow.processes import Phases
+from dagfix.analysis.libraries.installed import Libraries
+from dagfix.analysis.python.hidden_uses import Exposure
+from dagfix.analysis.python.import_graph import ImportGraph
+from dagfix.analysis.python.locator import Locator
+from dagfix.analysis.python.module import Module, parse_module
+from dagfix.analysis.python.names import Names
+from dagfix.analysis.python.tree import guard_around, module_of, scope_of
 from dagfix.catalog import Catalog
 from dagfix.project.airflowignore import FILE_NAME, not_ignored, passes_safe_mode
 from dagfix.project.source import Source, Unreadable

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dagfix.cli.choices import repeated_words
-from dagfix.cli.loading import Loading, how_to_get_airflow
+from dagfix.cli.evidence_run import Loading, how_to_get_airflow
 from dagfix.cli.prompt import Prompt
 from dagfix.cli.terminal import can_ask, command, stderr, stdout
 from dagfix.errors import DagfixError
@@ -18,7 +18,7 @@ from dagfix.report.run import Run
 from dagfix.report.summary import print_next_steps, print_project, print_summary, print_unreadable
 from dagfix.report.text import say
 from dagfix.report.timing import print_evidence
-from dagfix.rewrite.outcome import Approve, Rewrite, accept_all, accept_safe
+from dagfix.rewrite.engine.outcome import Approve, Rewrite, accept_all, accept_safe
 from dagfix.workflows.apply import proved, save, sole_writer
 from dagfix.workflows.opening import Request, open_workspace
 from dagfix.workflows.rewriting import Rewriter, choose_codemods

@@ -7,7 +7,7 @@ from dagfix.cli.choices import repeated_words
 from dagfix.cli.terminal import command, stderr, stdout
 from dagfix.report import findings as formats
 from dagfix.report.summary import print_next_steps, print_project, print_tally, print_unreadable
-from dagfix.rewrite.outcome import Finding, accept_all, accept_safe
+from dagfix.rewrite.engine.outcome import Finding, accept_all, accept_safe
 from dagfix.workflows.opening import Request, open_workspace
 from dagfix.workflows.rewriting import Rewriter, choose_codemods
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from dagfix.analysis.project import Project
-from dagfix.cli.loading import Loading
+from dagfix.cli.evidence_run import Loading
 from dagfix.cli.terminal import stderr
 from dagfix.errors import DagfixError
 from dagfix.report.run import Run

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from dagfix.analysis.project import Project
-from dagfix.cli.loading import Loading
+from dagfix.cli.evidence_run import Loading
 from dagfix.cli.terminal import stderr, stdout
 from dagfix.report.document import measurement_json
 from dagfix.report.run import Run

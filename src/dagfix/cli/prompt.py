@@ -9,7 +9,7 @@ from rich.text import Text
 from dagfix.project.layout import Layout
 from dagfix.report.diff import print_diff
 from dagfix.report.text import say
-from dagfix.rewrite.outcome import Answer, Approve, Proposal
+from dagfix.rewrite.engine.outcome import Answer, Approve, Proposal
 
 _KEYS = {
     "y": "make this change",

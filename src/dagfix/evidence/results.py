@@ -7,7 +7,7 @@ Nothing here holds the value of a Variable or a Connection, so all of it may be 
 from dataclasses import dataclass
 from typing import Literal
 
-from dagfix.rewrite.outcome import Finding
+from dagfix.rewrite.engine.outcome import Finding
 
 Verdict = Literal["faster", "slower", "same", "unmeasured"]
 Proof = Literal["same", "different", "unproved"]

@@ -3,14 +3,14 @@
 import functools
 from collections.abc import Mapping, Sequence
 
-from dagfix.evidence import stats
-from dagfix.evidence.loads import Load
 from dagfix.evidence.options import Progress
-from dagfix.evidence.prover import Judgement
+from dagfix.evidence.proof.prover import Judgement
 from dagfix.evidence.results import Estimate, Evidence, FileEvidence, Rejection, Totals, Verdict
-from dagfix.evidence.sandbox import Sandbox
-from dagfix.evidence.scratch import Side
-from dagfix.evidence.timing import Samples, Timer
+from dagfix.evidence.sandbox.loads import Load
+from dagfix.evidence.sandbox.scratch import Side
+from dagfix.evidence.sandbox.session import Sandbox
+from dagfix.evidence.timing import stats
+from dagfix.evidence.timing.sampling import Samples, Timer
 
 _ROUNDS_IF_ROUGH = 20
 _LEAST_SPARE_SECONDS = 10

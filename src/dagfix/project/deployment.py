@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dagfix.project.layout import Layout
-from dagfix.project.reading import decoded, small_file
+from dagfix.project.read_files import decoded, small_file
 
 _FILE_NAME = re.compile(
     r"""(?ix) .*(requirements|constraints).*\.(txt|in) | (base|common|main|prod|production|dev|test)\.(txt|in)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dagfix.evidence.results import Conditions, Parse
 from dagfix.report.figures import duration, hours
 from dagfix.report.run import Run
-from dagfix.rewrite.change import Advice
+from dagfix.rewrite.engine.change import Advice
 from dagfix.words import counted
 
 # Airflow's default for `parsing_processes`.

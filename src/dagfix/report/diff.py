@@ -13,7 +13,7 @@ from dagfix.project.layout import Layout
 from dagfix.project.matching import LineMatcher
 from dagfix.project.source import Source
 from dagfix.report.text import visible
-from dagfix.rewrite.writing import encoded
+from dagfix.rewrite.disk.writing import encoded
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _NO_NEWLINE = "\n\\ No newline at end of file\n"

@@ -3,7 +3,7 @@
 import inspect
 from pathlib import Path
 
-from dagfix.rewrite.codemod import Codemod
+from dagfix.rewrite.engine.codemod import Codemod
 
 EXAMPLES = Path(__file__).with_name("examples")
 """Each codemod's `example` test case as a diff, put here by scripts/generate_docs.py so that the wheel has it."""

@@ -7,7 +7,7 @@ from dagfix.errors import DagfixError
 from dagfix.report.document import as_json
 from dagfix.report.markdown import as_markdown
 from dagfix.report.run import Run
-from dagfix.rewrite.atomic import write_atomically
+from dagfix.rewrite.disk.atomic import write_atomically
 
 _ENDINGS = (".html", ".md", ".json")
 

@@ -11,7 +11,7 @@ from rich.text import Text
 from dagfix.project.layout import Layout
 from dagfix.project.source import Unreadable
 from dagfix.report.text import say, visible
-from dagfix.rewrite.outcome import Finding
+from dagfix.rewrite.engine.outcome import Finding
 
 LABELS = {"fixed": "fixable", "decision": "needs a decision", "left": "left"}
 STYLES = {"fixed": "green", "decision": "yellow", "left": "dim"}

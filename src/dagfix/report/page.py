@@ -15,7 +15,7 @@ from dagfix.report.graph import draw
 from dagfix.report.headline import figures, headline
 from dagfix.report.run import Run
 from dagfix.report.text import visible
-from dagfix.rewrite.outcome import Finding
+from dagfix.rewrite.engine.outcome import Finding
 from dagfix.words import counted
 
 

@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from dagfix.project.layout import Layout
-from dagfix.rewrite.change import Change, Rename
-from dagfix.rewrite.outcome import Finding, Rewrite
+from dagfix.rewrite.engine.change import Change, Rename
+from dagfix.rewrite.engine.outcome import Finding, Rewrite
 
 if TYPE_CHECKING:
     from dagfix.evidence.results import Conditions, Evidence, FileEvidence, Measurement, Migration, Parse

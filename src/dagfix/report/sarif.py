@@ -11,8 +11,8 @@ from dagfix.project.layout import Layout
 from dagfix.project.source import Unreadable
 from dagfix.report.explain import summary_line
 from dagfix.report.findings import full_message, in_order, in_repository
-from dagfix.rewrite.codemod import Codemod
-from dagfix.rewrite.outcome import Finding
+from dagfix.rewrite.engine.codemod import Codemod
+from dagfix.rewrite.engine.outcome import Finding
 
 
 def as_sarif(

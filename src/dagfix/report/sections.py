@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from dagfix.evidence.results import Conditions, Evidence, Parse, Site
 from dagfix.report.run import Run
-from dagfix.rewrite.outcome import Finding
+from dagfix.rewrite.engine.outcome import Finding
 from dagfix.words import counted, some
 
 Parses = Iterable[tuple[str, Parse]]

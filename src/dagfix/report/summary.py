@@ -12,8 +12,8 @@ from dagfix.project.source import Unreadable
 from dagfix.project.workspace import Workspace
 from dagfix.report.run import Move, Run
 from dagfix.report.text import say
-from dagfix.rewrite.change import Advice, Change
-from dagfix.rewrite.outcome import Finding, Rewrite
+from dagfix.rewrite.engine.change import Advice, Change
+from dagfix.rewrite.engine.outcome import Finding, Rewrite
 from dagfix.words import counted, some
 
 Item = TypeVar("Item")

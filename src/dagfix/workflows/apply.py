@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from dagfix.evidence.airflows import Airflow
+from dagfix.evidence.environment.airflows import Airflow
 from dagfix.evidence.options import EvidenceOptions, Progress
 from dagfix.evidence.results import Evidence
-from dagfix.rewrite.lock import locked
-from dagfix.rewrite.outcome import Answer, ChangeId, Rewrite
-from dagfix.rewrite.writing import refuse_if_interrupted, write
+from dagfix.rewrite.disk.lock import locked
+from dagfix.rewrite.disk.writing import refuse_if_interrupted, write
+from dagfix.rewrite.engine.outcome import Answer, ChangeId, Rewrite
 from dagfix.workflows.rewriting import Rewriter
 
 

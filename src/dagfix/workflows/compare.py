@@ -9,11 +9,11 @@ from pathlib import Path
 
 from dagfix.analysis.project import Project
 from dagfix.errors import DagfixError
-from dagfix.evidence.airflows import Airflow
+from dagfix.evidence.environment.airflows import Airflow
 from dagfix.evidence.options import SILENT, EvidenceOptions, Progress
-from dagfix.evidence.prover import Prover
+from dagfix.evidence.proof.prover import Prover
 from dagfix.evidence.results import Evidence
-from dagfix.evidence.sandbox import open_sandbox
+from dagfix.evidence.sandbox.session import open_sandbox
 from dagfix.evidence.summary import gather_evidence
 
 

@@ -8,14 +8,14 @@ from typing import Literal
 
 from dagfix.analysis.project import Project
 from dagfix.errors import DagfixError
-from dagfix.evidence import stats, trend
-from dagfix.evidence.airflows import Airflow
-from dagfix.evidence.history import History, Record
-from dagfix.evidence.loads import Load
+from dagfix.evidence.environment.airflows import Airflow
 from dagfix.evidence.options import SILENT, EvidenceOptions, Progress
 from dagfix.evidence.results import MeasuredFile, Measurement, Parse
-from dagfix.evidence.sandbox import Sandbox, open_sandbox
-from dagfix.evidence.timing import Timer
+from dagfix.evidence.sandbox.loads import Load
+from dagfix.evidence.sandbox.session import Sandbox, open_sandbox
+from dagfix.evidence.timing import stats, trend
+from dagfix.evidence.timing.history import History, Record
+from dagfix.evidence.timing.sampling import Timer
 
 
 def measure(

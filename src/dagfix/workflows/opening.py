@@ -7,12 +7,12 @@ from pathlib import Path
 
 from dagfix.catalog.shipped import VERSIONS
 from dagfix.errors import DagfixError
-from dagfix.evidence.airflows import Airflow, find_airflow, is_version
+from dagfix.evidence.environment.airflows import Airflow, find_airflow, is_version
 from dagfix.evidence.options import Progress
 from dagfix.project.config import load_settings
 from dagfix.project.environments import ChosenAirflow, airflow_in, default_environments
 from dagfix.project.folders import find_root, named_paths
-from dagfix.project.loading import load_workspace
+from dagfix.project.load_workspace import load_workspace
 from dagfix.project.settings import Settings
 from dagfix.project.workspace import Workspace
 

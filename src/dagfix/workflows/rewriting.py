@@ -10,9 +10,9 @@ from dagfix.project.config import unknown
 from dagfix.project.settings import Settings
 from dagfix.project.source import Unreadable
 from dagfix.project.workspace import Workspace
-from dagfix.rewrite import passes
-from dagfix.rewrite.codemod import Codemod
-from dagfix.rewrite.outcome import Approve, Rewrite
+from dagfix.rewrite.engine import passes
+from dagfix.rewrite.engine.codemod import Codemod
+from dagfix.rewrite.engine.outcome import Approve, Rewrite
 from dagfix_codemods import CODEMODS
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from dagfix.errors import DagfixError
 from dagfix.project.folders import marked_root, named_paths
 from dagfix.project.state import FOLDER_NAME
-from dagfix.rewrite.journal import journal_paths
-from dagfix.rewrite.lock import locked
-from dagfix.rewrite.writing import Undone, undo
+from dagfix.rewrite.disk.journal import journal_paths
+from dagfix.rewrite.disk.lock import locked
+from dagfix.rewrite.disk.writing import Undone, undo
 
 
 def undo_last(path: Path, *, partial: bool) -> tuple[Path, Undone]:

@@ -1,13 +1,13 @@
 """Proves and times a rewrite before it is written."""
 
 from dagfix.analysis.project import Project
-from dagfix.evidence.airflows import Airflow
-from dagfix.evidence.blame import Replay, Trial
+from dagfix.evidence.environment.airflows import Airflow
 from dagfix.evidence.options import SILENT, EvidenceOptions, Progress
+from dagfix.evidence.proof.blame import Replay, Trial
 from dagfix.evidence.results import Evidence
-from dagfix.evidence.sandbox import open_sandbox
+from dagfix.evidence.sandbox.session import open_sandbox
 from dagfix.evidence.summary import gather_evidence
-from dagfix.rewrite.outcome import Rewrite
+from dagfix.rewrite.engine.outcome import Rewrite
 
 
 def verify(

@@ -1,0 +1,1 @@
+"""What the code means to Airflow: DAGs, tasks, templates and the processes that run them."""

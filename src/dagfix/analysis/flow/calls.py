@@ -1,0 +1,60 @@
+"""Which function a call reaches, and which parameter an argument becomes."""
+
+import ast
+
+from dagfix.analysis.python.names import Names
+from dagfix.analysis.python.scopes import Function, Symbol
+from dagfix.analysis.python.tree import call_of, class_around, parent, symbol_of
+
+
+def defined_function(names: Names, node: ast.AST) -> Function | None:
+    """The project's `def` that a name or `module.name` surely is."""
+    symbol = names.definition(node)
+    only = symbol.bindings[0] if symbol and len(symbol.bindings) == 1 else None
+    return only if isinstance(only, Function) else None
+
+
+def callers(names: Names, function: Function) -> list[ast.Call] | None:
+    """Every call of a function; None if it is a method, or is also used in some other way."""
+    symbol = symbol_of(function)
+    if symbol is None or len(symbol.bindings) > 1 or class_around(function):
+        return None
+    calls = [call_of(reference) for reference in names.references(symbol)]
+    return None if None in calls else [call for call in calls if call]
+
+
+def call_given(value: ast.AST) -> ast.Call | None:
+    """The call of which the expression is a whole argument."""
+    outer = parent(value)
+    call = parent(outer) if isinstance(outer, ast.keyword) and outer.arg else outer
+    return call if isinstance(call, ast.Call) and call.func is not value else None
+
+
+def bind(function: Function, call: ast.Call) -> dict[str, ast.expr]:
+    """The argument that each named parameter is seen to get. Defaults and `*` or `**` arguments are not in it."""
+    positional = [*function.args.posonlyargs, *function.args.args]
+    bound = {}
+    for parameter, value in zip(positional, call.args, strict=False):
+        if isinstance(value, ast.Starred):
+            break
+        bound[parameter.arg] = value
+    by_name = {parameter.arg for parameter in (*function.args.args, *function.args.kwonlyargs)}
+    return bound | {given.arg: given.value for given in call.keywords if given.arg and given.arg in by_name}
+
+
+def parameters(function: Function) -> list[ast.arg]:
+    return [*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs]
+
+
+def defaults(function: Function) -> dict[str, ast.expr]:
+    positional = [*function.args.posonlyargs, *function.args.args]
+    pairs = [
+        *zip(reversed(positional), reversed(function.args.defaults), strict=False),
+        *zip(function.args.kwonlyargs, function.args.kw_defaults, strict=True),
+    ]
+    return {parameter.arg: default for parameter, default in pairs if default}
+
+
+def parameter_given(function: Function, call: ast.Call, value: ast.AST) -> Symbol | None:
+    bound = bind(function, call)
+    return next((symbol_of(named) for named in parameters(function) if bound.get(named.arg) is value), None)

@@ -1,0 +1,1 @@
+"""Every table of names: what libraries cost, and what their calls do."""

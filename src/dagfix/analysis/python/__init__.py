@@ -1,0 +1,1 @@
+"""What Python's own rules say: scopes, names and imports."""

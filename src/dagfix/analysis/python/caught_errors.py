@@ -1,0 +1,85 @@
+"""Code whose failure is caught, and that must therefore fail where it stands."""
+
+import ast
+from collections.abc import Iterator
+from pathlib import Path
+
+from dagfix.analysis.project import Project
+from dagfix.analysis.python.module import Module
+from dagfix.analysis.python.scopes import Function
+from dagfix.analysis.python.tree import blocks_around, function_around, last_name, module_of, symbol_of
+
+MISSING_VARIABLE = frozenset({"KeyError", "LookupError", "AirflowRuntimeError", "AirflowNotFoundException"})
+MISSING_LIBRARY = frozenset({"ImportError", "ModuleNotFoundError"})
+
+_ANYTHING = frozenset({"Exception", "BaseException", "AirflowException"})
+
+
+def is_guard(block: ast.AST) -> bool:
+    """A `try` with an `except`, or a `with suppress(...)`."""
+    return bool(getattr(block, "handlers", None)) or any(_suppressions(block))
+
+
+def guard_of(project: Project, node: ast.AST) -> ast.AST | None:
+    """Around a read, around a parse-time call of its function, or around an import of its module."""
+    pending, seen = [node], set[Function]()
+    for place in pending:
+        if guard := next(filter(is_guard, blocks_around(place)), None):
+            return guard
+        function = function_around(place)
+        if function and function not in seen and (symbol := symbol_of(function)):
+            seen.add(function)
+            pending += filter(project.phases.parsing, project.names.references(symbol))
+    return import_guard(project, module_of(node), MISSING_VARIABLE)
+
+
+def import_guard(project: Project, module: Module, errors: frozenset[str]) -> ast.AST | None:
+    """One that carries on without the module if importing it raises one of the errors."""
+    guards = project.fact(_import_guards)
+    return next((guard for guard, caught, paths in guards if module.path in paths and caught & errors), None)
+
+
+def _import_guards(project: Project) -> list[tuple[ast.AST, frozenset[str], frozenset[Path]]]:
+    return [
+        (guard, caught, project.loads(imported.path))
+        for module in project.loaded_modules
+        for statement, guard in module.fact(_guarded_imports)
+        if (caught := _caught(project, guard))
+        for imported in project.imports.run_by(statement)
+    ]
+
+
+def _guarded_imports(module: Module) -> list[tuple[ast.Import | ast.ImportFrom, ast.AST]]:
+    if "try:" not in module.text and "suppress" not in module.text:
+        return []
+    return [
+        (statement, block)
+        for statement in module.import_statements
+        for block in blocks_around(statement)
+        if is_guard(block) and statement in getattr(block, "body", ()) and not _guards_the_work_too(block)
+    ]
+
+
+def _guards_the_work_too(guard: ast.AST) -> bool:
+    """A function's `try` that imports and then calls still catches an error that comes at the call."""
+    nodes = (node for statement in getattr(guard, "body", ()) for node in ast.walk(statement))
+    return function_around(guard) is not None and any(isinstance(node, ast.Call) for node in nodes)
+
+
+def _caught(project: Project, guard: ast.AST) -> frozenset[str]:
+    types: list[ast.expr | None] = [given for call in _suppressions(guard) for given in call.args]
+    types += [handler.type for handler in getattr(guard, "handlers", ()) if _carries_on(project, handler)]
+    names = frozenset(last_name(node) for found in types if found for node in ast.walk(found))
+    return MISSING_VARIABLE | MISSING_LIBRARY if None in types or names & _ANYTHING else names
+
+
+def _carries_on(project: Project, handler: ast.ExceptHandler) -> bool:
+    """It neither gives up, nor only tries another path to the project's modules."""
+    last = handler.body[-1]
+    is_other_path = isinstance(last, ast.Import | ast.ImportFrom) and project.imports.run_by(last)
+    return not isinstance(last, ast.Raise) and not is_other_path
+
+
+def _suppressions(block: ast.AST) -> Iterator[ast.Call]:
+    managers = (item.context_expr for item in block.items) if isinstance(block, ast.With) else ()
+    return (call for call in managers if isinstance(call, ast.Call) and last_name(call.func) == "suppress")

@@ -1,0 +1,88 @@
+"""What `apply`, `measure` and `compare` share: the Airflow to load on, the progress display and the reports."""
+
+import os
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import click
+
+from dagfix.cli.progress import TerminalProgress
+from dagfix.cli.terminal import can_ask, stderr
+from dagfix.errors import DagfixError
+from dagfix.evidence.environment.airflows import Airflow
+from dagfix.evidence.options import EvidenceOptions
+from dagfix.evidence.sandbox.secrets import read_connections
+from dagfix.project.workspace import Workspace
+from dagfix.report.files import check_report_path, write_report
+from dagfix.report.run import Run
+from dagfix.report.text import say
+from dagfix.workflows.opening import Request, open_airflow
+
+
+@dataclass
+class Loading:
+    """Its fields, but for the last, are options of the command line."""
+
+    requirements: Sequence[Path]
+    connections_file: Path | None
+    allow_network: bool
+    reports: Sequence[Path]
+    no_verify: bool = False
+    no_measure: bool = False
+    progress: TerminalProgress = field(default_factory=lambda: TerminalProgress(stderr()))
+
+    def __post_init__(self) -> None:
+        """A bad file is named now, and not after an install or the answers at the prompt."""
+        if self.connections_file:
+            read_connections(self.connections_file)
+        for path in self.requirements:
+            if not os.path.exists(path):
+                raise DagfixError(f"{path} does not exist")
+        for path in self.reports:
+            check_report_path(path)
+
+    @property
+    def options(self) -> EvidenceOptions:
+        confirm = self._confirm if can_ask() else None
+        return EvidenceOptions(
+            self.connections_file, self.allow_network, confirm, not self.no_verify, not self.no_measure
+        )
+
+    @property
+    def repeated_words(self) -> list[str]:
+        """What a suggested command needs in order to load the files in the same way."""
+        words = [word for path in self.requirements for word in ("--requirements", str(path))]
+        if self.connections_file:
+            words += ["--connections", str(self.connections_file)]
+        return [*words, "--allow-network"] if self.allow_network else words
+
+    def find_airflow(self, request: Request, workspace: Workspace) -> Airflow | None:
+        with closing(self.progress):
+            airflow = open_airflow(request, workspace, self.requirements, self.progress)
+        if airflow:
+            say(stderr(), f"Loading on Airflow {airflow.version}, from {airflow.origin}: {airflow.python}", "dim")
+        return airflow
+
+    def require_airflow(self, request: Request, workspace: Workspace) -> Airflow:
+        airflow = self.find_airflow(request, workspace)
+        if airflow is None:
+            raise DagfixError(f"no Airflow was found; {how_to_get_airflow(workspace)}")
+        return airflow
+
+    def write_reports(self, run: Run) -> None:
+        for path in self.reports:
+            write_report(path, run)
+        if self.reports:
+            say(stderr())
+            say(stderr(), f"Report: {', '.join(map(str, self.reports))}")
+
+    def _confirm(self, question: str) -> bool:
+        self.progress.close()
+        return click.confirm(question, default=False, err=True)
+
+
+def how_to_get_airflow(workspace: Workspace) -> str:
+    version = "{}.{}".format(*workspace.target) if workspace.target and workspace.target >= (2, 0) else "2.11"
+    return f"pass --airflow PYTHON for an interpreter that has it, or --airflow {version} to install one"

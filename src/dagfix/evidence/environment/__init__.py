@@ -1,0 +1,1 @@
+"""Finds or builds the Airflow on which a project's DAGs load."""

@@ -1,0 +1,1 @@
+"""Scratch copies of a project, and the confined probe that loads them."""

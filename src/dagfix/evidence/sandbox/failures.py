@@ -1,0 +1,96 @@
+"""Says why a file did not load, and what would cure it."""
+
+import os
+import re
+import signal
+
+from dagfix.evidence.options import EvidenceOptions
+from dagfix.evidence.results import LoadFailure, Site
+from dagfix.evidence.sandbox.process import Message
+from dagfix.evidence.sandbox.secrets import Veil
+
+# Python writes these messages from names in the code, never from values.
+_HOLDS_NO_VALUE = {"ImportError", "NameError", "SyntaxError"}
+_NETWORK = re.compile(r"Network is unreachable|name resolution|translate host name|nodename nor servname")
+_NETWORK_CURE = "Move the call into a task, or pass --allow-network."
+_LENGTH = 300
+
+
+def failure_in(answer: Message, veil: Veil, options: EvidenceOptions, scratch_root: str) -> LoadFailure | None:
+    if "loaded" not in answer:
+        return _unfinished(answer, options)
+    failure = answer["loaded"]["failure"]
+    if failure is None:
+        return None
+    kinds, message = failure["kinds"], " ".join(failure["message"].replace(f"{scratch_root}/", "").split())
+    if veil.drawn and _HOLDS_NO_VALUE.isdisjoint(kinds):
+        cause = f"{kinds[0]} (its text is withheld, since the file has read real Variables or Connections)"
+    else:
+        cause = f"{kinds[0]}: {veil.hide(message)[:_LENGTH]}".removesuffix(": ")
+    return LoadFailure(cause, veil.hide(_cure(answer, message, options)), Site.of(failure.get("site")))
+
+
+def _unfinished(answer: Message, options: EvidenceOptions) -> LoadFailure:
+    if answer.get("late"):
+        cure = _NETWORK_CURE if "network" in answer else "Move what it waits for into a task."
+        cause = f"it was still loading after {options.seconds_per_file:g} s"
+        return LoadFailure(cause, cure, Site.of(answer.get("stuck_at")))
+    if "fault" in answer:
+        return LoadFailure(f"dagfix's probe failed ({answer['fault']})", "Please report this as a fault in dagfix.")
+    status = answer.get("status") or 0
+    if os.WIFSIGNALED(status):
+        cause = f"it crashed the process ({signal.strsignal(os.WTERMSIG(status))})"
+    else:
+        cause = f"it ended the process (exit status {os.WEXITSTATUS(status)})"
+    return LoadFailure(cause, "Run the file with Python to see where. Airflow cannot load it either.")
+
+
+def _cure(answer: Message, message: str, options: EvidenceOptions) -> str:
+    loaded = answer["loaded"]
+    kinds, module = loaded["failure"]["kinds"], loaded["failure"].get("module") or ""
+    if "ImportError" in kinds or (loaded["failure"].get("in_a_package") and "network" not in answer):
+        return _import_cure(module, missing="ModuleNotFoundError" in kinds)
+    if "SyntaxError" in kinds:
+        return "Correct the syntax, or choose an Airflow on a newer Python with --airflow."
+    if "MemoryError" in kinds:
+        return f"It needs more than {options.megabytes_per_file} MB: move that work into a task."
+    if "SystemExit" in kinds:
+        return 'Put the call under `if __name__ == "__main__":`, or list the file in .airflowignore.'
+    if not options.allow_network and ("network" in answer or _NETWORK.search(message)):
+        return f"It uses the network while it is parsed. {_NETWORK_CURE}"
+    if "PermissionError" in kinds:
+        return "DAG files may write only to temporary folders here. Move the writing into a task."
+    return _values_cure(loaded, message) or (
+        "Put the file into the project, or open it in a task."
+        if "FileNotFoundError" in kinds
+        else "Correct the error, or choose the Airflow that runs these DAGs with --airflow."
+    )
+
+
+def _import_cure(module: str, missing: bool) -> str:
+    if module.startswith("airflow.") and not module.startswith("airflow.providers"):
+        return "It was written for another version of Airflow: choose that with --airflow."
+    if not missing:
+        return (
+            "Install the versions that the project uses (--requirements FILE), or name its interpreter with --airflow."
+        )
+    return (
+        f"Install what provides {module or 'it'} (--requirements FILE), or name the project's interpreter with "
+        "--airflow. If it is the project's own, add its folder to import-roots in [tool.dagfix]."
+    )
+
+
+def _values_cure(loaded: Message, message: str) -> str:
+    """Names the keys that the error quotes, or else the last that got a placeholder."""
+    quoted = [name for name, default in loaded["unset"].items() if len(default) > 3 and default in message]
+    haystack = " ".join([message, *quoted])
+    guessed = [(kind, key) for kind, key, how in loaded["asked"] if how == "placeholder"]
+    unknown = [(kind, key) for kind, key, how in loaded["asked"] if how != "value"]
+    named = [(kind, key) for kind, key in unknown if "_" + re.sub(r"\W", "_", key) in haystack]
+    if not (named or guessed):
+        return ""
+    kind, key = (named or guessed)[-1]
+    give = "Give" if named else "If a placeholder is the cause, give"
+    if kind == "environment":
+        return f"{give} the environment variable {key} a default: DAG files do not get your environment."
+    return f"{give} the {kind.capitalize()} {key} a real value with --{kind}s FILE."

@@ -1,0 +1,53 @@
+"""A file may fail on a placeholder that has the wrong form. The error hints at a better one."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from dagfix.evidence.sandbox.process import Message
+
+_FORMS: tuple[tuple[str, object], ...] = (
+    (r"cron|timetable|schedule", "17 3 * * *"),
+    (r"invalid literal for int|could not convert|timedelta|unsupported operand|not supported between|\bint\b", 3),
+    (r"time ?zone", "UTC"),
+    (r"time data|isoformat|parse string|ParserError|\bdate", "2024-02-03"),
+    (r"\burl\b|endpoint|scheme", "https://placeholder.invalid"),
+    (r"region", "us-east-1"),
+    (r"unexpected keyword|invalid arguments|must be a (dict|mapping)|update sequence|'Json'", {}),
+    (r"malformed node|'Json'|must be a list", []),
+    (r"truth value|\bbool", "False"),
+    (r"KeyError", "prod"),
+    (r"KeyError", "dev"),
+)
+_NO_PLACEHOLDER_HELPS = {"ImportError", "SyntaxError", "NameError", "MemoryError"}
+_SUSPECTS = 3
+
+
+def guesses_for(loaded: Message, folders: Sequence[Path]) -> Iterator[tuple[str, object]]:
+    """A placeholder's name and a value to try in its place, likeliest first."""
+    failure = loaded["failure"]
+    if _NO_PLACEHOLDER_HELPS.intersection(failure["kinds"]):
+        return
+    text = f"{failure['kinds'][0]}: {failure['message']}"
+    named = [name for name in loaded["placeholders"] if name in text]
+    suspects = sorted(named, key=len, reverse=True)[:1] or loaded["placeholders"][:_SUSPECTS]
+    if "FileNotFoundError" in failure["kinds"]:
+        yield from _folders(text, {**{name: name for name in named}, **loaded["unset"]}, folders)
+    elif "NoneType" in text or "None" in text.split():
+        unset = [name for name, default in reversed(loaded["unset"].items()) if not default]
+        yield from ((name, name) for name in unset[: 2 * _SUSPECTS])
+    elif unpacked := re.search(r"unpack \(expected (\d+)|index out of range", text):
+        yield from ((f"{name}.split", int(unpacked[1] or 5)) for name in suspects)
+    else:
+        yield from ((name, form) for hint, form in _FORMS if re.search(hint, text, re.I) for name in suspects)
+
+
+def _folders(text: str, values: dict[str, str], folders: Sequence[Path]) -> Iterator[tuple[str, object]]:
+    """A value such as /opt/airflow/dags says where the project is deployed. Here it is somewhere else."""
+    missing = re.search(r"'(.*)'$", text)
+    for name, value in values.items():
+        if missing and len(value) > 1 and missing[1].startswith(value):
+            rest = missing[1].removeprefix(value)
+            for folder in folders:
+                if rest.strip("/") and (folder / rest.lstrip("/")).exists():
+                    yield name, str(folder) + ("" if rest.startswith("/") else "/")

@@ -1,0 +1,46 @@
+"""What one load of one file showed."""
+
+from dataclasses import dataclass
+
+from dagfix.evidence.results import DagFacts, LoadFailure, NetworkAttempt, Parse, Site
+from dagfix.evidence.sandbox.process import Message
+from dagfix.evidence.sandbox.secrets import Veil
+
+
+@dataclass(frozen=True, repr=False)
+class Load:
+    """`answer` may hold real values. It stays in memory, and only what has passed `veil` leaves it."""
+
+    answer: Message
+    failure: LoadFailure | None
+    veil: Veil
+
+    @property
+    def files(self) -> frozenset[str]:
+        """The project's files that it imported or opened, and the modules that its tasks could import."""
+        return frozenset(self.answer.get("files", ()))
+
+    @property
+    def description(self) -> Message | None:
+        return self.answer.get("description")
+
+    def keys(self, kind: str, *ways: str) -> list[str]:
+        """The keys looked up while parsing, with repeats: all, or those answered in one of these ways."""
+        asked = self.answer.get("loaded", {}).get("asked", ())
+        return [key for its_kind, key, how in asked if its_kind == kind and (how in ways or not ways)]
+
+    @property
+    def always_placeholders(self) -> set[str]:
+        """The Variables that no read, in the file or in a template, had a default for."""
+        ways = {(key, how) for kind, key, how in self.answer.get("all_asked", ()) if kind == "variable"}
+        return {key for key, how in ways if how == "placeholder" and (key, "default") not in ways}
+
+    def parse(self) -> Parse:
+        dags = self.answer.get("loaded", {}).get("dags", ())
+        return Parse(
+            self.failure,
+            variable_lookups=len(self.keys("variable")),
+            connection_lookups=len(self.keys("connection")),
+            network=tuple(NetworkAttempt(call, Site.of(place)) for call, place in self.answer.get("network", ())),
+            dags=tuple(DagFacts(**{**dag, "dag_id": self.veil.hide(dag["dag_id"])}) for dag in dags),
+        )

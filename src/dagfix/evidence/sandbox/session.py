@@ -1,0 +1,253 @@
+"""A project's copies and the probe that loads them, for the length of one run."""
+
+import linecache
+import os
+import tempfile
+import time
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+
+from dagfix.analysis.project import Project
+from dagfix.errors import DagfixError
+from dagfix.evidence.environment.airflows import Airflow
+from dagfix.evidence.environment.configured import AirflowOptions
+from dagfix.evidence.options import EvidenceOptions, Progress
+from dagfix.evidence.results import Conditions, Site
+from dagfix.evidence.sandbox.failures import failure_in
+from dagfix.evidence.sandbox.guesses import guesses_for
+from dagfix.evidence.sandbox.loads import Load
+from dagfix.evidence.sandbox.process import Message, Probe
+from dagfix.evidence.sandbox.scratch import Scratch, Side
+from dagfix.evidence.sandbox.secrets import Veil, read_connections
+from dagfix.words import some
+
+_MAX_GUESSES_PER_FILE = 24
+_EMPTY_DAG = """\
+import datetime
+from airflow import DAG
+dag = DAG("empty", start_date=datetime.datetime(2024, 1, 1))
+"""
+
+
+@contextmanager
+def open_sandbox(
+    before: Project | None, after: Project, airflow: Airflow, options: EvidenceOptions, progress: Progress
+) -> Iterator["Sandbox"]:
+    """With no `before`, there is only the after side."""
+    progress.stage(f"Starting Airflow {airflow.version} on a scratch copy")
+    with tempfile.TemporaryDirectory(prefix="dagfix-scratch-", ignore_cleanup_errors=True) as folder:
+        scratch = Scratch(Path(folder).resolve(), after.layout)
+        with closing(Sandbox(scratch, before, after, airflow, options)) as sandbox:
+            yield sandbox
+
+
+class Sandbox:
+    def __init__(
+        self, scratch: Scratch, before: Project | None, after: Project, airflow: Airflow, options: EvidenceOptions
+    ) -> None:
+        self.scratch, self.options = scratch, options
+        self._airflow, self._layout = airflow, after.layout
+        self._values: dict[str, Message] = {
+            "variable": dict(after.workspace.variables or {}),
+            "connection": read_connections(options.connections_file) if options.connections_file else {},
+        }
+        sides: dict[Side, Project] = {"after": after, **({"before": before} if before else {})}
+        for side, project in sides.items():
+            scratch.fill(side, project.layout, [*project.layout.dag_folders, *project.workspace.sources])
+        scratch.furnish_home("after")
+        self._import_roots = _import_roots(scratch, before, after)
+        self._dag_folders = [scratch.place(folder) for folder in after.layout.dag_folders]
+        self.empty_dag = str(scratch.home / "empty_dag.py")
+        Path(self.empty_dag).write_text(_EMPTY_DAG)
+
+        self._first_side = "before" if before else "after"
+        self._now = time.time()
+        self._parents: dict[str, Message] = {}
+        self._plugins = True
+        self._guesses: dict[str, dict[str, object]] = {}
+        self._helpful_guesses: dict[str, object] = {}
+        self._known_imports: dict[str, str] = {}
+        self._looked_up = False
+        self._placeholders: set[tuple[str, str]] = set()
+        self._configured = AirflowOptions(after.workspace, airflow.release)
+        plugins = next((root for root in self._import_roots if root.name == "plugins"), scratch.home / "no-plugins")
+        folders = {"core.dags_folder": str(self._dag_folders[0]), "core.plugins_folder": str(plugins)}
+        setup = {
+            "originals": [str(project.layout.root) for project in sides.values()],
+            "variables": self._values["variable"],
+            "connections": self._values["connection"],
+        }
+        self._probe = Probe(airflow, scratch, options, self._configured.for_the_probe() | folders, setup)
+        self._database = _Database(scratch.home / "airflow.db")
+
+    def close(self) -> None:
+        self._probe.close()
+
+    def files(self, side: Side) -> list[str]:
+        """What this Airflow parses: its own answer, after safe mode and `.airflowignore`."""
+        files: list[str] = self._parent(side, warm=True)["files"]
+        return files
+
+    def rewrite(self, contents: dict[Path, bytes]) -> None:
+        """See `Scratch.rewrite`."""
+        if self.scratch.rewrite(contents):
+            self._parents = {name: parent for name, parent in self._parents.items() if name.startswith("before")}
+
+    def load(self, side: Side, path: str, describe: bool, as_if_set: Collection[str] = ()) -> Load:
+        """A file gets the same answers on both sides, and on every later load."""
+        answer = self._ask(
+            side,
+            path,
+            job="load",
+            describe=describe,
+            now=self._now,
+            known_imports=self._known_imports,
+            as_if_set=sorted(as_if_set),
+        )
+        self._known_imports = answer.get("names", {}).get("imports", self._known_imports)
+        asked = answer.get("all_asked") or answer.get("loaded", {}).get("asked", [])
+        asked = [*asked, *self._parent(side, warm=True)["asked"]]
+        self._looked_up |= any(kind != "environment" for kind, _, _ in asked)
+        veil = Veil(self._values[kind].get(key, "?") for kind, key, how in asked if how == "value")
+        if side == self._first_side and not as_if_set:
+            self._placeholders.update((kind, veil.hide(key)) for kind, key, how in asked if how == "placeholder")
+        return Load(answer, failure_in(answer, veil, self.options, str(self.scratch.root)), veil)
+
+    def load_somehow(self, side: Side, path: str, describe: bool) -> Load:
+        """Tries other forms for the placeholders while that takes the file further."""
+        load = first = self.load(side, path, describe)
+        guesses, original = self._guesses[path], dict(self._guesses[path])
+        folders = [*self._dag_folders, self.scratch.root, self.scratch.root.parent, self.scratch.home]
+        tried: list[tuple[str, object]] = []
+        while load.failure and "loaded" in load.answer and "network" not in load.answer:
+            fresh = (guess for guess in guesses_for(load.answer["loaded"], folders) if guess not in tried)
+            for name, value in islice(fresh, _MAX_GUESSES_PER_FILE - len(tried)):
+                tried.append((name, value))
+                self._guesses[path] = {**guesses, name: value}
+                attempt = self.load(side, path, describe)
+                if _got_further(load, attempt):
+                    load, guesses = attempt, self._guesses[path]
+                    break
+            else:
+                break
+        if load.failure and first.failure and load.failure.site == first.failure.site:
+            load, guesses = first, original
+        self._guesses[path] = guesses
+        if not load.failure:
+            self._helpful_guesses.update(guesses)
+        return load
+
+    def sample(self, side: Side, path: str, cold: bool = False) -> Message | None:
+        """One timed parse; None if it failed."""
+        return self._ask(side, path, job="cold" if cold else "warm").get("sample")
+
+    def code_at(self, side: Side, site: Site) -> str:
+        file = str(self.scratch.stored(side) / site.path)
+        linecache.cache.pop(file, None)
+        return linecache.getline(file, site.line).strip()
+
+    def conditions(self) -> Conditions:
+        keys = {kind: sorted(key for its, key in self._placeholders if its == kind) for kind, _ in self._placeholders}
+        notes = {
+            "Variables and Connections were answered on the spot. "
+            "In production each look-up also waits for the database or a secrets backend.": self._looked_up,
+            "The project's plugins or airflow_local_settings.py do not load here, so they were left out.": (
+                not self._plugins
+            ),
+            "This system cannot keep DAG files from writing outside the scratch copy.": not self._probe.writes_confined,
+            f"Environment variables got placeholders: {some(keys.get('environment', []), 5)}.": "environment" in keys,
+            f"Too large or unreadable, so not copied: {some(sorted(self.scratch.left_out), 5)}.": self.scratch.left_out,
+        }
+        inside = self.scratch.root.parent
+        return Conditions(
+            self._airflow.version,
+            self._airflow.python_version,
+            str(self._airflow.python),
+            tuple(
+                os.path.relpath(r, self.scratch.root) if r.is_relative_to(inside) else str(r)
+                for r in self._import_roots
+            ),
+            self._probe.isolation,
+            tuple(keys.get("variable", ())),
+            tuple(keys.get("connection", ())),
+            self._configured.parse_interval,
+            self._configured.list_interval,
+            self._configured.import_timeout,
+            tuple(note for note, holds in notes.items() if holds),
+        )
+
+    def _ask(self, side: Side, path: str, **request: object) -> Message:
+        warm = request["job"] != "cold"
+        if self._parent(side, warm).get("broken"):
+            failure = {"kinds": ["Error"], "message": "the plugins or airflow_local_settings.py no longer load"}
+            return {"loaded": {"failure": failure, "asked": [], "placeholders": [], "unset": {}}}
+        self.scratch.activate(side)
+        self._database.restore()
+        guesses = self._guesses.setdefault(path, dict(self._helpful_guesses))
+        name = _parent_name(side, warm)
+        answer = self._probe.ask({"parent": name, "file": str(self.scratch.root / path), "guesses": guesses, **request})
+        if answer.get("lost"):
+            del self._parents[name]
+        return answer
+
+    def _parent(self, side: Side, warm: bool) -> Message:
+        name = _parent_name(side, warm)
+        while name not in self._parents:
+            self.scratch.activate(side)
+            prepare = {
+                "import_roots": list(map(str, self._import_roots)),
+                "dag_folders": list(map(str, self._dag_folders)),
+                "plugins": self._plugins,
+                "warm": warm,
+            }
+            answer = self._probe.ask({"parent": name, "prepare": prepare})
+            if not answer.get("lost"):
+                self._parents[name] = answer
+            elif not self._plugins:
+                raise DagfixError(f"Airflow {self._airflow.version} could not list the DAG folder and prepare for it.")
+            elif side == "after" and any(other.startswith("before") for other in self._parents):
+                self._parents[name] = {**self._parent("before", warm), "broken": True}
+            else:
+                self._plugins = False
+                self._parents.clear()
+        return self._parents[name]
+
+
+class _Database:
+    """The throwaway one. What a file writes there must not be seen by the next load."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._pristine = path.read_bytes() if path.exists() else None
+
+    def restore(self) -> None:
+        if self._pristine and (not self._path.exists() or self._path.read_bytes() != self._pristine):
+            self._path.write_bytes(self._pristine)
+
+
+def _parent_name(side: Side, warm: bool) -> str:
+    return f"{side} {'processor' if warm else 'worker'}"
+
+
+def _import_roots(scratch: Scratch, before: Project | None, after: Project) -> list[Path]:
+    """In Airflow's order: `config/`, `plugins/`, and then the rest."""
+    roots = [scratch.place(root) for root in after.import_roots]
+    if before:
+        inside = (root for root in before.import_roots if root.is_relative_to(before.layout.root))
+        roots += [
+            scratch.root / before.layout.relative(root) for root in inside if root not in before.layout.dag_folders
+        ]
+    first = [scratch.place(root) for root in after.layout.import_roots if root.name in ("config", "plugins")]
+    return list(dict.fromkeys([*sorted(first, key=lambda root: root.name), *roots]))
+
+
+def _got_further(load: Load, attempt: Load) -> bool:
+    if "loaded" not in attempt.answer or not attempt.failure:
+        return not attempt.failure
+    old, new = load.answer["loaded"]["failure"], attempt.answer["loaded"]["failure"]
+    if old.get("site") == new.get("site"):
+        return bool(old["message"] != new["message"])
+    same_file = old.get("site") and new.get("site") and old["site"][0] == new["site"][0]
+    return not same_file or bool(new["site"][1] > old["site"][1] or "placeholder_" in new["message"])

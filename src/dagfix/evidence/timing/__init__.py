@@ -1,0 +1,1 @@
+"""Times parses, and judges the samples."""

@@ -1,0 +1,1 @@
+"""Builds the edits of a change."""

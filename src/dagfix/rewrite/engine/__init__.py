@@ -1,0 +1,1 @@
+"""What a codemod yields, and the passes that apply it."""

@@ -1,0 +1,84 @@
+"""Collects each slow pattern's outcome over the rounds, with lines as they are on disk."""
+
+import difflib
+from bisect import bisect_right
+from collections.abc import Callable
+from pathlib import Path
+
+from dagfix.analysis.project import Project
+from dagfix.project.matching import LineMatcher
+from dagfix.project.source import Source
+from dagfix.rewrite.engine.change import Advice, Change, Skip
+from dagfix.rewrite.engine.outcome import Finding
+
+Preview = Callable[[], list[tuple[Source, Source]]]
+
+
+class Findings:
+    """What a codemod leaves counts as of its last round; what it changed counts from every round."""
+
+    def __init__(self, project: Project) -> None:
+        self._layout = project.layout
+        self._original = self._current = project.sources
+        self._codemod = ""
+        self._applied: list[Finding] = []
+        self._open: dict[str, list[Finding]] = {}
+        self._advice: dict[str, list[Advice]] = {}
+        self._matches: dict[Path, tuple[Source, list[difflib.Match]]] = {}
+
+    def start_round(self, codemod: str, project: Project) -> None:
+        self._codemod, self._current = codemod, project.sources
+        self._open[codemod], self._advice[codemod] = [], []
+
+    def applied(self, change: Change, preview: Preview) -> None:
+        self._applied.append(self._of_change(change, preview, applied=True))
+
+    def refused(self, change: Change, preview: Preview) -> None:
+        self._open[self._codemod].append(self._of_change(change, preview, applied=False))
+
+    def left(self, skip: Skip) -> None:
+        where = ""
+        if skip.blocker and skip.blocker != (skip.path, skip.line):
+            where = f"see {self._layout.relative(skip.blocker[0])}:{self._line_on_disk(*skip.blocker)}"
+        detail = "; ".join(filter(None, (where, skip.cure)))
+        place = skip.path, self._line_on_disk(skip.path, skip.line), skip.column
+        finding = Finding(self._codemod, *place, skip.subject, "left", skip.title, skip.reason, detail)
+        self._open[self._codemod].append(finding)
+
+    def advise(self, advice: Advice) -> None:
+        self._advice[self._codemod].append(advice)
+
+    def all(self) -> tuple[Finding, ...]:
+        found = [*self._applied, *(finding for findings in self._open.values() for finding in findings)]
+        return tuple(sorted(found, key=lambda finding: (finding.path, finding.line, finding.column)))
+
+    def advice(self) -> tuple[Advice, ...]:
+        return tuple(advice for given in self._advice.values() for advice in given)
+
+    def _of_change(self, change: Change, preview: Preview, applied: bool) -> Finding:
+        return Finding(
+            self._codemod,
+            change.path,
+            self._line_on_disk(change.path, change.line),
+            change.column,
+            change.subject,
+            "decision" if change.caveat else "fixed",
+            change.title,
+            change.caveat,
+            change=change,
+            applied=applied,
+            preview=preview,
+        )
+
+    def _line_on_disk(self, path: Path, line: int) -> int:
+        """A line that dagfix wrote maps to the place where it was put."""
+        old, new = self._original.get(path), self._current.get(path)
+        if old is None or new is None or old is new:
+            return line
+        if path not in self._matches or self._matches[path][0] is not new:
+            matcher = LineMatcher(old.text.split("\n"), new.text.split("\n"))
+            self._matches[path] = new, [difflib.Match(0, 0, 0), *matcher.get_matching_blocks()]
+        matches = self._matches[path][1]
+        position = bisect_right(matches, line - 1, key=lambda match: match.b) - 1
+        match, following = matches[position], matches[min(position + 1, len(matches) - 1)]
+        return max(1, min(match.a + line - match.b, max(following.a, match.a + match.size)))
