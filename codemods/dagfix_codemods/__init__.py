@@ -4,7 +4,7 @@ from dagfix.rewrite.engine.codemod import Codemod
 from dagfix_codemods import ignore, imports, preload, sensors, subdags, toplevel, variables
 
 CODEMODS: tuple[Codemod, ...] = (
-    Codemod(subdags.find),
+    Codemod(subdags.find_subdags),
     Codemod(sensors.find),
     Codemod(variables.find),
     Codemod(toplevel.find, feeds_back=True),

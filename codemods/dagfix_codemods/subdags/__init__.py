@@ -38,14 +38,14 @@ from collections.abc import Iterable
 
 from dagfix.analysis.project import Project
 from dagfix.rewrite.engine.change import Change, Skip
-from dagfix_codemods.subdags.operators import operator_calls
+from dagfix_codemods.subdags.find.operators import operator_calls
 
 
-def find(project: Project) -> Iterable[Change | Skip]:
+def find_subdags(project: Project) -> Iterable[Change | Skip]:
     calls = operator_calls(project)
     if not calls:
         return ()
     # Imported here because libcst is slow to load, and most projects have no SubDAG.
-    from dagfix_codemods.subdags.planning import plan
+    from dagfix_codemods.subdags.plan import plan
 
     return plan(project, calls)

@@ -10,9 +10,9 @@ from dagfix.rewrite.edit.draft import Draft
 from dagfix.rewrite.edit.quotes import preferred_quote, string_literal
 from dagfix.rewrite.engine.change import Import
 from dagfix.rewrite.engine.codemod import Blocked
-from dagfix_codemods.subdags.family import Site, uses_of
-from dagfix_codemods.subdags.reading import Reader
-from dagfix_codemods.subdags.tasks import FOREIGN, WRAPPER, Builders, Place, Task
+from dagfix_codemods.subdags.find.families import Site, uses_of
+from dagfix_codemods.subdags.find.tasks import FOREIGN, WRAPPER, Builders, Place, Task
+from dagfix_codemods.subdags.find.values_by_caller import Reader
 from dagfix_codemods.subdags.versions import oldest_version
 
 

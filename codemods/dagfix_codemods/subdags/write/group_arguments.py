@@ -23,11 +23,11 @@ from dagfix.rewrite.edit.draft import lines_of
 from dagfix.rewrite.edit.lines import indent_of
 from dagfix.rewrite.edit.signatures import NewParameter
 from dagfix.rewrite.engine.codemod import Blocked
-from dagfix_codemods.subdags import renaming
-from dagfix_codemods.subdags.family import Site
+from dagfix_codemods.subdags.find.families import Site
+from dagfix_codemods.subdags.find.values_by_caller import is_group
+from dagfix_codemods.subdags.ids import edits
+from dagfix_codemods.subdags.ids.strings import Piece, only, pieces, split_at_last_dot
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.reading import is_group
-from dagfix_codemods.subdags.strings import Piece, only, pieces, split_at_last_dot
 
 _OUT_OF_ORDER = "the child is made before its parent, and cannot move"
 
@@ -68,7 +68,7 @@ class Parentage:
         tail = halves[1] if halves else parts[-1:]
         is_text = bool(halves) and any(isinstance(piece, str) for piece in tail)
         if is_text or all(self._is_task_id(site, tail) for site in migration.sites):
-            return renaming.code_for(migration, tail, child_id)
+            return edits.code_for(migration, tail, child_id)
         if label := only(label for site in migration.sites for label in site.labels):
             return migration.literal(label, child_id)
         if self._child.factory is None:

@@ -22,12 +22,12 @@ from dagfix.rewrite.edit.lines import indent_of, stands_alone
 from dagfix.rewrite.edit.signatures import without_keyword
 from dagfix.rewrite.edit.syntax import reindent
 from dagfix.rewrite.engine.codemod import Blocked
-from dagfix_codemods.subdags.child_uses import AS_THE_PARENTS, MISUSED, check_uses
-from dagfix_codemods.subdags.displays import Item, display, items_of
+from dagfix_codemods.subdags.find.child_uses import AS_THE_PARENTS, MISUSED, check_uses
+from dagfix_codemods.subdags.find.tasks import FOREIGN, WRAPPER, Task
+from dagfix_codemods.subdags.ids.strings import pieces
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.strings import pieces
-from dagfix_codemods.subdags.task_defaults import group_default_args, put_on_each_task
-from dagfix_codemods.subdags.tasks import FOREIGN, WRAPPER, Task
+from dagfix_codemods.subdags.write.dicts import Item, display, items_of
+from dagfix_codemods.subdags.write.task_defaults import group_default_args, put_on_each_task
 
 _ON_A_GROUP_TOO = frozenset({"roots", "leaves", "default_args"})
 

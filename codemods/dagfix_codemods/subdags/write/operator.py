@@ -18,13 +18,13 @@ from dagfix.rewrite.edit.blocks import column_at, fits, moved, one_per_line, ste
 from dagfix.rewrite.edit.draft import line_indent, range_of
 from dagfix.rewrite.edit.lines import stands_alone
 from dagfix.rewrite.engine.codemod import Blocked
-from dagfix_codemods.subdags.edges import Wrapper
-from dagfix_codemods.subdags.family import Site, function_called, uses_of
-from dagfix_codemods.subdags.group import Group
-from dagfix_codemods.subdags.helper import use_helper
+from dagfix_codemods.subdags.find.families import Site, function_called, uses_of
+from dagfix_codemods.subdags.find.operators import OPERATOR
+from dagfix_codemods.subdags.find.wiring import Wirings
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.operators import OPERATOR
-from dagfix_codemods.subdags.wiring import Wirings
+from dagfix_codemods.subdags.settings.gate_and_join import Wrapper
+from dagfix_codemods.subdags.write.group import Group
+from dagfix_codemods.subdags.write.helper_module import use_helper
 
 
 def replace_operator(migration: Migration, site: Site, group: Group, wrappers: list[Wrapper]) -> None:

@@ -9,9 +9,9 @@ from dagfix.analysis.flow.calls import call_given, parameters
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.scopes import Comprehension
 from dagfix.analysis.python.tree import call_of, function_around, last_name, module_of, parent, symbol_of
-from dagfix_codemods.subdags.helper import is_helper
-from dagfix_codemods.subdags.reading import Bound, Frame, Reader, frame_of
-from dagfix_codemods.subdags.tasks import Task
+from dagfix_codemods.subdags.find.tasks import Task
+from dagfix_codemods.subdags.find.values_by_caller import Bound, Frame, Reader, frame_of
+from dagfix_codemods.subdags.write.helper_module import is_helper
 
 _HOLDERS = ast.List | ast.Tuple | ast.Set | ast.Dict | ast.Starred | ast.IfExp | ast.BoolOp | Comprehension
 _PASS_ON = frozenset({"list", "tuple", "sorted", "reversed", "zip", "enumerate", "pairwise"})

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 from dagfix.analysis.python.tree import keyword, module_of
 from dagfix.rewrite.engine.codemod import Blocked
-from dagfix_codemods.subdags.family import Site
-from dagfix_codemods.subdags.helper import GATE, JOIN
-from dagfix_codemods.subdags.inheritance import of_child, of_operator
+from dagfix_codemods.subdags.find.families import Site
+from dagfix_codemods.subdags.find.operators import operator_calls
+from dagfix_codemods.subdags.find.tasks import DEFAULT_RULE, Task, trigger_rules
+from dagfix_codemods.subdags.find.wiring import Wirings
+from dagfix_codemods.subdags.ids.strings import ANY
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.operator_settings import Settings
-from dagfix_codemods.subdags.operators import operator_calls
-from dagfix_codemods.subdags.strings import ANY
-from dagfix_codemods.subdags.tasks import DEFAULT_RULE, Task, trigger_rules
-from dagfix_codemods.subdags.wiring import Wirings
+from dagfix_codemods.subdags.settings.default_args import of_child, of_operator
+from dagfix_codemods.subdags.settings.operator_arguments import Settings
+from dagfix_codemods.subdags.write.helper_module import GATE, JOIN
 
 # A task with one of these ends as its upstream tasks did, if those all skipped or all failed.
 _FOLLOW_THE_GATE = frozenset({DEFAULT_RULE, "one_success", "none_failed_min_one_success", "none_failed_or_skipped"})

@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 
 from dagfix.analysis.python.tree import keyword, module_of, span, string_value, text_of
-from dagfix_codemods.subdags.mentions import Mention, all_mentions, branch_mention, whole_string
+from dagfix_codemods.subdags.find.reachable import Reach, is_callback, parts_of, shared_part
+from dagfix_codemods.subdags.find.tasks import WRAPPER, Builders, Task
+from dagfix_codemods.subdags.ids.references import Mention, all_mentions, branch_mention, whole_string
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.reach import Reach, is_callback, parts_of, shared_part
-from dagfix_codemods.subdags.tasks import WRAPPER, Builders, Task
 
 Home = ast.AST | Path
 

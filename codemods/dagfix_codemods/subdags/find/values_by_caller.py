@@ -15,7 +15,7 @@ from dagfix.analysis.flow.values import mutations
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.scopes import Function
 from dagfix.analysis.python.tree import argument, has_unpacking, keyword, last_name, parent, string_value, symbol_of
-from dagfix_codemods.subdags.strings import ANY, LIVE, pieces
+from dagfix_codemods.subdags.ids.strings import ANY, LIVE, pieces
 
 _MOST_TEXTS = 64
 _DEEPEST = 12

@@ -9,12 +9,12 @@ from dagfix.analysis.flow.calls import call_given
 from dagfix.analysis.python.tree import ancestors, keyword, last_name, module_of, parent, span, string_value, text_of
 from dagfix.catalog.loggers import LOG_METHODS
 from dagfix.rewrite.edit.draft import range_of
-from dagfix_codemods.subdags import renaming
-from dagfix_codemods.subdags.child_code import ChildCode, Home, fields_holding, tags_in, templates_in
-from dagfix_codemods.subdags.child_settings import SCHEDULES, is_as_parents
-from dagfix_codemods.subdags.mentions import all_mentions, whole_string
+from dagfix_codemods.subdags.find.task_code import ChildCode, Home, fields_holding, tags_in, templates_in
+from dagfix_codemods.subdags.find.values_by_caller import is_from_context
+from dagfix_codemods.subdags.ids import edits
+from dagfix_codemods.subdags.ids.references import all_mentions, whole_string
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.reading import is_from_context
+from dagfix_codemods.subdags.settings.dag_arguments import SCHEDULES, is_as_parents
 
 
 class Read(Enum):
@@ -121,8 +121,8 @@ def _only_reports(node: ast.AST) -> bool:
 def follow_run(migration: Migration, code: ChildCode) -> None:
     """A task's DAG is now what its `parent_dag` was, and its run is no longer one that a task triggered."""
 
-    def replace(home: Home, what: str, replacement: renaming.Replacement | None) -> bool:
-        if code.shared.holds(home) or not renaming.write(migration, [replacement]):
+    def replace(home: Home, what: str, replacement: edits.Replacement | None) -> bool:
+        if code.shared.holds(home) or not edits.write(migration, [replacement]):
             migration.lose(f"a task reads `{what}`, which has another value in a group", home)
             return False
         migration.alter(fields_holding(migration, [home]))

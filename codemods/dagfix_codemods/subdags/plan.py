@@ -10,22 +10,23 @@ from dagfix.rewrite.edit.unused_code import Leftovers
 from dagfix.rewrite.engine.change import Change, Rename, Skip
 from dagfix.rewrite.engine.codemod import Blocked, change_at, skip_at
 from dagfix.rewrite.engine.suppression import is_suppressed
-from dagfix_codemods.subdags import outer_references, own_context, parent_context
-from dagfix_codemods.subdags.call_site import follow_uses, replace_operator
-from dagfix_codemods.subdags.child_code import ChildCode
-from dagfix_codemods.subdags.child_settings import settle_dag_arguments
-from dagfix_codemods.subdags.edges import Surroundings, wrappers
-from dagfix_codemods.subdags.examples import import_own_copy
-from dagfix_codemods.subdags.family import Site, function_called, other_uses, site_of, takes_over_name
-from dagfix_codemods.subdags.group import Group
+from dagfix_codemods.subdags.find.copied_examples import import_own_copy
+from dagfix_codemods.subdags.find.families import Site, function_called, other_uses, site_of, takes_over_name
+from dagfix_codemods.subdags.find.operators import OPERATOR
+from dagfix_codemods.subdags.find.task_code import ChildCode
+from dagfix_codemods.subdags.find.tasks import WRAPPER, full_ids, group_labels
+from dagfix_codemods.subdags.find.values_by_caller import Reader
+from dagfix_codemods.subdags.ids import outside_child
+from dagfix_codemods.subdags.ids.inside_child import settle_prefix
+from dagfix_codemods.subdags.ids.strings import ANY, LIVE, only
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.operator_settings import settings_of
-from dagfix_codemods.subdags.operators import OPERATOR
-from dagfix_codemods.subdags.parentage import Parentage
-from dagfix_codemods.subdags.reading import Reader
-from dagfix_codemods.subdags.sibling_ids import settle_prefix
-from dagfix_codemods.subdags.strings import ANY, LIVE, only
-from dagfix_codemods.subdags.tasks import WRAPPER, full_ids, group_labels
+from dagfix_codemods.subdags.settings import child_reads, parent_reads
+from dagfix_codemods.subdags.settings.dag_arguments import settle_dag_arguments
+from dagfix_codemods.subdags.settings.gate_and_join import Surroundings, wrappers
+from dagfix_codemods.subdags.settings.operator_arguments import settings_of
+from dagfix_codemods.subdags.write.group import Group
+from dagfix_codemods.subdags.write.group_arguments import Parentage
+from dagfix_codemods.subdags.write.operator import follow_uses, replace_operator
 
 
 def plan(project: Project, calls: list[ast.Call]) -> Iterator[Change | Skip]:
@@ -73,23 +74,23 @@ def _change(migration: Migration, others: list[Site]) -> Change:
     for site in sites:
         follow_uses(migration, site)
     code = ChildCode(migration)
-    reads = own_context.reads_of(migration, code)
-    own_context.follow_run(migration, code)
-    settle_prefix(migration, code, own_context.Read.TASK_ID in reads)
-    own_context.report_reads(migration, reads)
-    outer_references.follow_mentions(migration, (text for site in others for text in site.child_ids))
+    reads = child_reads.reads_of(migration, code)
+    child_reads.follow_run(migration, code)
+    settle_prefix(migration, code, child_reads.Read.TASK_ID in reads)
+    child_reads.report_reads(migration, reads)
+    outside_child.follow_mentions(migration, (text for site in others for text in site.child_ids))
     settle_dag_arguments(migration, code)
-    parent_context.report_leaks(migration, code)
+    parent_reads.report_leaks(migration, code)
     parentage = Parentage(migration)
     for site in sites:
         around = Surroundings(site, migration.outside(site))
-        parent_context.report_lookups(migration, code, site, around)
-        outer_references.follow_branches(migration, site, around.before)
+        parent_reads.report_lookups(migration, code, site, around)
+        outside_child.follow_branches(migration, site, around.before)
         replace_operator(migration, site, group, wrappers(migration, site, settings_of(migration, site), around))
     group.write(parentage.label, parentage.parent, parentage.is_ambient)
 
     _clean_up(migration, parentage, others)
-    outer_references.report_other_names(migration)
+    outside_child.report_other_names(migration)
 
     title = _title(migration.reader, sites[0].call)
     if factory and len(sites) > 1:

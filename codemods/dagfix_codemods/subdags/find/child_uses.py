@@ -7,8 +7,8 @@ from dagfix.analysis.flow.callsites import self_class
 from dagfix.analysis.python.scopes import Function
 from dagfix.analysis.python.tree import function_around, is_inside, parent, symbol_of
 from dagfix.rewrite.engine.codemod import Blocked
+from dagfix_codemods.subdags.find.tasks import FOREIGN
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.tasks import FOREIGN
 
 MISUSED = "the child DAG is used in a way that a TaskGroup cannot be"
 AS_THE_PARENTS = frozenset({"task", "start_date", "schedule_interval", "timetable", "timezone", "folder", "catchup"})

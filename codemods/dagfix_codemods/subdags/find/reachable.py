@@ -11,9 +11,9 @@ from dagfix.analysis.project import Project
 from dagfix.analysis.python.scopes import Function, Symbol
 from dagfix.analysis.python.tree import class_around, keyword, parent, statement_of, string_value, symbol_of
 from dagfix.project.source import Source
-from dagfix_codemods.subdags.reading import Bound, Frame, Reader, frame_of
-from dagfix_codemods.subdags.strings import Piece, pieces
-from dagfix_codemods.subdags.tasks import Builders, Place, Task
+from dagfix_codemods.subdags.find.tasks import Builders, Place, Task
+from dagfix_codemods.subdags.find.values_by_caller import Bound, Frame, Reader, frame_of
+from dagfix_codemods.subdags.ids.strings import Piece, pieces
 
 _FILE_NAME = re.compile(r"[\w*./-]*[\w*]\.\w{2,8}")
 _INCLUDED = re.compile(r"""\{%-?\s*(?:include|import|from|extends)\s+["']([^"']+)""")

@@ -7,10 +7,10 @@ from dataclasses import replace
 from dagfix.analysis.flow.calls import parameters
 from dagfix.analysis.flow.mappings import Entries, either
 from dagfix.analysis.python.tree import function_around, keyword, module_of, scope_of, string_value, text_of
-from dagfix_codemods.subdags.family import Site
+from dagfix_codemods.subdags.find.families import Site
+from dagfix_codemods.subdags.find.tasks import WRAPPER
+from dagfix_codemods.subdags.ids.strings import ANY
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.strings import ANY
-from dagfix_codemods.subdags.tasks import WRAPPER
 
 # BaseOperator reads most of these from the configuration, so its signature does not show them.
 _STOCK_DEFAULTS = {

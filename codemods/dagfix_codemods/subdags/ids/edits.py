@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dagfix.analysis.python.tree import ancestors, module_of
 from dagfix.rewrite.edit.draft import Range
 from dagfix.rewrite.edit.quotes import preferred_quote
-from dagfix_codemods.subdags.mentions import Mention, Spot, takes_context
+from dagfix_codemods.subdags.ids.references import Mention, Spot, takes_context
+from dagfix_codemods.subdags.ids.strings import ANY, Piece, joined, only, pieces, split_at_last_dot
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.strings import ANY, Piece, joined, only, pieces, split_at_last_dot
 
 Replacement = tuple[Range, str]
 

@@ -9,13 +9,13 @@ import ast
 import re
 
 from dagfix.rewrite.engine.codemod import Blocked
-from dagfix_codemods.subdags import renaming
-from dagfix_codemods.subdags.child_code import ChildCode, fields_holding
-from dagfix_codemods.subdags.mentions import BRANCH_KEYWORDS, Mention, Spot
+from dagfix_codemods.subdags.find.reachable import Reach, parts_of
+from dagfix_codemods.subdags.find.task_code import ChildCode, fields_holding
+from dagfix_codemods.subdags.find.tasks import WRAPPER, Task, full_ids, group_labels
+from dagfix_codemods.subdags.ids import edits
+from dagfix_codemods.subdags.ids.references import BRANCH_KEYWORDS, Mention, Spot
+from dagfix_codemods.subdags.ids.strings import ANY, LIVE, only, overlap
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.reach import Reach, parts_of
-from dagfix_codemods.subdags.strings import ANY, LIVE, only, overlap
-from dagfix_codemods.subdags.tasks import WRAPPER, Task, full_ids, group_labels
 
 Bare = list[tuple[Mention, Spot]]
 
@@ -48,7 +48,7 @@ def _write_prefix(migration: Migration, code: ChildCode, bare: Bare) -> bool:
     for mention, spot in bare:
         if not group or code.shared.holds(spot.node or mention.home) or LIVE in "".join(spot.values):
             return False
-    if not renaming.write(migration, [renaming.surrounded(migration, spot, [f"{group}."]) for _, spot in bare]):
+    if not edits.write(migration, [edits.surrounded(migration, spot, [f"{group}."]) for _, spot in bare]):
         return False
     _declare(migration, bare)
     return True
@@ -64,7 +64,7 @@ def _ask_the_group(migration: Migration, code: ChildCode, bare: Bare) -> None:
     for mention, spot in dict.fromkeys(bare):
         home = spot.node or mention.home
         is_safe = is_flat and not (code.shared.holds(home) and in_groups.holds(home))
-        if not is_safe or not renaming.write(migration, [renaming.in_own_group(migration, mention, spot)]):
+        if not is_safe or not edits.write(migration, [edits.in_own_group(migration, mention, spot)]):
             migration.lose(f"a {mention.kind} names a task by an id that does not get the group's prefix", home)
 
 

@@ -24,10 +24,10 @@ from dagfix.analysis.python.tree import (
     symbol_of,
 )
 from dagfix.rewrite.engine.codemod import Blocked
-from dagfix_codemods.subdags.operators import OPERATOR, is_airflows_own
-from dagfix_codemods.subdags.reading import Frame, Reader
-from dagfix_codemods.subdags.strings import ANY
-from dagfix_codemods.subdags.tasks import Builders, Place, Task, full_ids
+from dagfix_codemods.subdags.find.operators import OPERATOR, is_airflows_own
+from dagfix_codemods.subdags.find.tasks import Builders, Place, Task, full_ids
+from dagfix_codemods.subdags.find.values_by_caller import Frame, Reader
+from dagfix_codemods.subdags.ids.strings import ANY
 
 _UNTRACED = "the child DAG cannot be traced to one DAG(...) call"
 _BY_HAND = "build the child in one function that makes the DAG and returns it"

@@ -22,9 +22,9 @@ from dagfix.analysis.python.tree import (
     symbol_of,
 )
 from dagfix.catalog import ClassProfile
-from dagfix_codemods.subdags.helper import is_helper
-from dagfix_codemods.subdags.reading import Bound, Frame, Reader, frame_of, is_group
-from dagfix_codemods.subdags.strings import ANY
+from dagfix_codemods.subdags.find.values_by_caller import Bound, Frame, Reader, frame_of, is_group
+from dagfix_codemods.subdags.ids.strings import ANY
+from dagfix_codemods.subdags.write.helper_module import is_helper
 
 DEFAULT_RULE = "all_success"
 WRAPPER = "wrapper"

@@ -5,10 +5,10 @@ import ast
 from dagfix.analysis.python.tree import is_inside, keyword, module_of, scope_of, statement_of, string_value, symbol_of
 from dagfix.rewrite.engine.change import Import
 from dagfix.rewrite.engine.codemod import Blocked
-from dagfix_codemods.subdags.child_code import ChildCode, uses_in_jinja
-from dagfix_codemods.subdags.family import Site
+from dagfix_codemods.subdags.find.families import Site
+from dagfix_codemods.subdags.find.task_code import ChildCode, uses_in_jinja
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.task_defaults import add_keyword
+from dagfix_codemods.subdags.write.task_defaults import add_keyword
 
 SCHEDULES = ("schedule", "schedule_interval", "timetable")
 

@@ -5,14 +5,21 @@ from collections.abc import Iterable
 
 from dagfix.analysis.python.tree import ancestors, has_unpacking, is_inside, keyword, module_of, parent, string_value
 from dagfix.rewrite.edit.blocks import separator
-from dagfix_codemods.subdags import renaming
-from dagfix_codemods.subdags.child_code import fields_holding
-from dagfix_codemods.subdags.family import Site
-from dagfix_codemods.subdags.helper import GATE, JOIN
-from dagfix_codemods.subdags.mentions import BRANCH_KEYWORDS, Mention, Spot, all_mentions, branch_mention, whole_string
+from dagfix_codemods.subdags.find.families import Site
+from dagfix_codemods.subdags.find.task_code import fields_holding
+from dagfix_codemods.subdags.find.tasks import Task, full_ids
+from dagfix_codemods.subdags.ids import edits
+from dagfix_codemods.subdags.ids.references import (
+    BRANCH_KEYWORDS,
+    Mention,
+    Spot,
+    all_mentions,
+    branch_mention,
+    whole_string,
+)
+from dagfix_codemods.subdags.ids.strings import ANY, LIVE, Piece, only, overlap
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.strings import ANY, LIVE, Piece, only, overlap
-from dagfix_codemods.subdags.tasks import Task, full_ids
+from dagfix_codemods.subdags.write.helper_module import GATE, JOIN
 
 _SENSOR_FIELDS = ("external_dag_id", "external_task_id", "external_task_group_id")
 
@@ -43,7 +50,7 @@ def _has_label(dag_id: str) -> bool:
 
 
 def _may_name_a_task(migration: Migration, mention: Mention, dag: Spot) -> bool:
-    text = renaming.written(migration, dag)
+    text = edits.written(migration, dag)
     if "parent_dag." in text or text.endswith((".dag_id", "[0]")):
         return False
     own = {text for task in migration.all_tasks for text in full_ids(task)} - {ANY}
@@ -51,7 +58,7 @@ def _may_name_a_task(migration: Migration, mention: Mention, dag: Spot) -> bool:
 
 
 def _point_at_parent(migration: Migration, mention: Mention, dag: Spot, sites: list[Site]) -> bool:
-    found = renaming.as_parent(migration, dag)
+    found = edits.as_parent(migration, dag)
     outer = only(group_id.rpartition(".")[0] for site in sites for group_id in site.group_ids)
     if found is None or outer is None:
         return False
@@ -62,9 +69,7 @@ def _point_at_parent(migration: Migration, mention: Mention, dag: Spot, sites: l
     )
     if mention.tasks:
         bare = [spot for spot in mention.tasks if spot.values != {LIVE}] if migration.keeps_prefix else []
-        return renaming.write(
-            migration, [replacement, *(renaming.surrounded(migration, one, [*group, "."]) for one in bare)]
-        )
+        return edits.write(migration, [replacement, *(edits.surrounded(migration, one, [*group, "."]) for one in bare)])
     # It waited for the child's whole run.
     given = dag.node and parent(dag.node)
     end = _end_of_group(migration, mention, sites)
@@ -73,12 +78,12 @@ def _point_at_parent(migration: Migration, mention: Mention, dag: Spot, sites: l
         return False
     if has_unpacking(call) or parent(given) is not call or isinstance(parent(call), ast.Attribute):
         return False
-    code = renaming.code_for(migration, [*group, end], dag.node)
+    code = edits.code_for(migration, [*group, end], dag.node)
     if unset := keyword(call, "external_task_id"):
         migration.draft.replace(unset, code)
     else:
         migration.draft.append(given, f"{separator(given)}external_task_id={code}")
-    return renaming.write(migration, [replacement])
+    return edits.write(migration, [replacement])
 
 
 def _follow_operator_id(migration: Migration, mention: Mention, dag_ids: set[str]) -> None:
@@ -101,7 +106,7 @@ def _follow_operator_id(migration: Migration, mention: Mention, dag_ids: set[str
 
 def _name_end(migration: Migration, spot: Spot, end: str) -> bool:
     is_bare = not migration.keeps_prefix and any("." in value for value in spot.values)
-    return not is_bare and renaming.write(migration, [renaming.surrounded(migration, spot, [], end)])
+    return not is_bare and edits.write(migration, [edits.surrounded(migration, spot, [], end)])
 
 
 def _end_of_group(migration: Migration, mention: Mention, sites: list[Site]) -> str:

@@ -28,9 +28,9 @@ from dagfix.analysis.python.tree import (
     text_of,
 )
 from dagfix.rewrite.edit.draft import Range, range_of
-from dagfix_codemods.subdags.reading import Reader, is_from_context
-from dagfix_codemods.subdags.strings import ANY, LIVE, pieces
-from dagfix_codemods.subdags.tasks import Task
+from dagfix_codemods.subdags.find.tasks import Task
+from dagfix_codemods.subdags.find.values_by_caller import Reader, is_from_context
+from dagfix_codemods.subdags.ids.strings import ANY, LIVE, pieces
 
 Kind = Literal["pull", "sensor", "marker", "branch"]
 

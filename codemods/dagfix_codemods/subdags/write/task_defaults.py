@@ -4,10 +4,10 @@ import ast
 
 from dagfix.analysis.python.tree import keyword, parent
 from dagfix.rewrite.edit.blocks import separator
-from dagfix_codemods.subdags import inheritance
-from dagfix_codemods.subdags.displays import Item, display, item, items_of
+from dagfix_codemods.subdags.find.tasks import WRAPPER, Task
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.tasks import WRAPPER, Task
+from dagfix_codemods.subdags.settings import default_args
+from dagfix_codemods.subdags.write.dicts import Item, display, item, items_of
 
 
 def add_keyword(migration: Migration, call: ast.Call, code: str) -> None:
@@ -18,8 +18,8 @@ def add_keyword(migration: Migration, call: ast.Call, code: str) -> None:
 def group_default_args(migration: Migration) -> list[Item]:
     """With the child's params in them, where that is right."""
     own, params = (keyword(migration.child.dag, key) for key in ("default_args", "params"))
-    items = [item(migration, key, code) for key, code in inheritance.resets(migration).items()]
-    is_shared = all(map(inheritance.is_shared, migration.sites))
+    items = [item(migration, key, code) for key, code in default_args.resets(migration).items()]
+    is_shared = all(map(default_args.is_shared, migration.sites))
     is_read = any(getattr(parent(use), "attr", "") == "default_args" for use in migration.uses)
     if not (is_shared and not is_read and (isinstance(own, ast.Attribute) or migration.version < (2, 2))):
         items += items_of(migration, own)
@@ -32,7 +32,7 @@ def _settle_params(migration: Migration, params: ast.expr | None) -> bool:
     """Whether they go into the group's default_args, where they would beat a task's own."""
     tasks = [task for task in migration.all_tasks if task.kind != WRAPPER]
     with_own = [task for task in tasks if task.given("params") or len(task.calls) > 1 + bool(task.function)]
-    if with_own and any("params" in inheritance.of_child(site).values for site in migration.sites):
+    if with_own and any("params" in default_args.of_child(site).values for site in migration.sites):
         migration.lose("the params in the child's default_args now beat a task's own", with_own[0].call)
     if params is None or migration.reader.is_unset(params):
         return False

@@ -15,14 +15,14 @@ from dagfix.analysis.python.tree import (
     string_value,
     symbol_of,
 )
-from dagfix_codemods.subdags import inheritance
-from dagfix_codemods.subdags.child_code import ChildCode, Home, tags_in, uses_in_jinja, work_of
-from dagfix_codemods.subdags.edges import Surroundings
-from dagfix_codemods.subdags.family import Site
+from dagfix_codemods.subdags.find.families import Site
+from dagfix_codemods.subdags.find.reachable import Reach, is_callback
+from dagfix_codemods.subdags.find.task_code import ChildCode, Home, tags_in, uses_in_jinja, work_of
+from dagfix_codemods.subdags.find.values_by_caller import is_from_context
+from dagfix_codemods.subdags.ids.strings import LIVE, overlap
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.reach import Reach, is_callback
-from dagfix_codemods.subdags.reading import is_from_context
-from dagfix_codemods.subdags.strings import LIVE, overlap
+from dagfix_codemods.subdags.settings import default_args
+from dagfix_codemods.subdags.settings.gate_and_join import Surroundings
 
 _BY_ID = ("get_task_instance", "get_task")
 _OF_ALL = ("get_task_instances", "task_ids", "task_dict")
@@ -80,8 +80,8 @@ def report_leaks(migration: Migration, code: ChildCode) -> None:
             names = _keys(site, _given(site.parents, key)) - _keys(site, _given([site.child.dag], key))
             for home in uses_in_jinja(migration, code.work, names):
                 migration.lose(f"a template uses a name that the parent's `{key}` now defines", home)
-        theirs = [*_given(site.parents, "params"), *inheritance.of_parent(site).values.get("params", ())]
-        own = [*_given([site.child.dag], "params"), *inheritance.of_child(site).values.get("params", ())]
+        theirs = [*_given(site.parents, "params"), *default_args.of_parent(site).values.get("params", ())]
+        own = [*_given([site.child.dag], "params"), *default_args.of_child(site).values.get("params", ())]
         names = _keys(site, theirs) - _keys(site, own)
         for task in migration.tasks(site) if names else ():
             new = names - _keys(site, [node for node, _ in task.given("params")])

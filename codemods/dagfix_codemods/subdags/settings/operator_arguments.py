@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from dagfix.analysis.flow.mappings import Entries
 from dagfix.analysis.python.tree import is_inside, keyword, last_name, module_of, scope_of
-from dagfix_codemods.subdags import inheritance
-from dagfix_codemods.subdags.family import Site
+from dagfix_codemods.subdags.find.families import Site
+from dagfix_codemods.subdags.find.tasks import DEFAULT_RULE, trigger_rules
+from dagfix_codemods.subdags.ids.strings import ANY
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.strings import ANY
-from dagfix_codemods.subdags.tasks import DEFAULT_RULE, trigger_rules
+from dagfix_codemods.subdags.settings import default_args
 
 _CARRIED_OVER = frozenset(
     {"task_id", "subdag", "dag", "default_args", "trigger_rule", "depends_on_past", "retries", "retry_delay"}
@@ -44,12 +44,12 @@ class Settings:
 def settings_of(migration: Migration, site: Site) -> Settings:
     if site.keywords.unreadable:
         migration.lose("the operator's ** arguments cannot be read, and are dropped", site.keywords.unreadable)
-    entries = inheritance.of_operator(site) | site.keywords
+    entries = default_args.of_operator(site) | site.keywords
     _report_losses(migration, site, entries)
     if (
         "start_date" in entries.values
         and not _parent_has_start(site)
-        and "start_date" not in inheritance.of_child(site).certain
+        and "start_date" not in default_args.of_child(site).certain
     ):
         migration.lose("the operator's `start_date` is lost, and the parent has none")
     rules = trigger_rules(site.reader, [(value, site.frame) for value in entries.values.get("trigger_rule", ())])
@@ -66,7 +66,7 @@ def settings_of(migration: Migration, site: Site) -> Settings:
 
 def _parent_has_start(site: Site) -> bool:
     given = (site.reader.mappings.keywords(dag) for dag in site.parents)
-    return all("start_date" in one.values for one in given) or not inheritance.of_parent(site).lacks("start_date")
+    return all("start_date" in one.values for one in given) or not default_args.of_parent(site).lacks("start_date")
 
 
 def _is_set(site: Site, entries: Entries, key: str) -> bool:
@@ -77,9 +77,9 @@ def _child_has_too(site: Site, entries: Entries, key: str) -> bool:
     def written(values: tuple[ast.expr, ...]) -> set[str]:
         return {ast.dump(found) for value in values for found, _ in site.reader.values(value)}
 
-    if key not in site.keywords.values and inheritance.is_shared(site) and not keyword(site.call, "default_args"):
+    if key not in site.keywords.values and default_args.is_shared(site) and not keyword(site.call, "default_args"):
         return True
-    own = inheritance.of_child(site)
+    own = default_args.of_child(site)
     return key in own.certain and written(entries.values.get(key, ())) <= written(own.values[key])
 
 
@@ -107,15 +107,15 @@ def _report_losses(migration: Migration, site: Site, entries: Entries) -> None:
 
 def _tasks_inherit_end(migration: Migration, site: Site, values: tuple[ast.expr, ...]) -> bool:
     """The operator had it from the parent's default_args, and now every task has."""
-    is_parents = values == inheritance.of_parent(site).values.get("end_date")
+    is_parents = values == default_args.of_parent(site).values.get("end_date")
     has_own = any(task.given("end_date") for task in migration.tasks(site))
-    return is_parents and not has_own and inheritance.of_child(site).lacks("end_date")
+    return is_parents and not has_own and default_args.of_child(site).lacks("end_date")
 
 
 def _needs_attempts(migration: Migration, site: Site, entries: Entries) -> bool:
     if not _is_set(site, entries, "retries"):
         return False
-    own = inheritance.of_child(site)
+    own = default_args.of_child(site)
     counts = {count for value in own.values.get("retries", ()) for count in site.reader.literals(value)}
     has_own = _child_has_too(site, entries, "retries") or ("retries" in own.certain and not counts & {None, 0})
     if "retries" not in site.keywords.values and has_own:

@@ -1,0 +1,1 @@
+"""Finds the operators, the code that builds each child DAG, and its tasks."""

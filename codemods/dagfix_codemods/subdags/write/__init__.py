@@ -1,0 +1,1 @@
+"""Writes the group in place of the child and the operator."""
