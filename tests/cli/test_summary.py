@@ -10,7 +10,8 @@ from dagfix.project.source import Source
 from dagfix.project.workspace import Workspace
 from dagfix.report.run import Run
 from dagfix.report.summary import print_summary
-from dagfix.rewrite.engine.change import Advice, Change, Rename
+from dagfix.rewrite.engine.change import Advice, Change
+from dagfix.rewrite.engine.intended import InlinedSubDag, Rename
 from dagfix.rewrite.engine.outcome import Finding, Rewrite
 
 PATH = Path("/project/dags/a.py")
@@ -24,7 +25,8 @@ def summary(findings, workspace=WORKSPACE, advice=()):
     return console.file.getvalue()
 
 
-def fixed(**parts):
+def fixed(renames=(), **parts):
+    parts["intends"] = (InlinedSubDag(renames),)
     return Finding("x", PATH, 1, 1, "s", "fixed", "m", change=Change(PATH, 1, "s", "t", **parts), applied=True)
 
 

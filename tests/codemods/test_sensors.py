@@ -67,7 +67,7 @@ def findings(root, code, call, target=(2, 11)):
 )
 def test_a_callable_that_depends_on_its_process_keeps_poke_mode(tmp_path, code, arguments, reason):
     fixed, left = findings(tmp_path, code, SENSOR.format(arguments))
-    assert fixed.change.alters == ("timeout",)
+    assert [each.name for each in fixed.change.intends] == ["timeout"]
     assert reason in left.reason
 
 
@@ -86,7 +86,7 @@ def test_a_callable_that_depends_on_its_process_keeps_poke_mode(tmp_path, code, 
 )
 def test_a_callable_that_starts_afresh_is_rescheduled(tmp_path, code):
     (fixed,) = findings(tmp_path, code, SENSOR.format(""))
-    assert fixed.change.alters == ("mode", "timeout")
+    assert [each.name for each in fixed.change.intends] == ["mode", "timeout"]
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_a_helper_frees_a_slot_for_each_of_its_callers(tmp_path):
 
 def test_a_setting_assigned_afterwards_is_not_overridden(tmp_path):
     found = findings(tmp_path, "check = lambda: True", f"s = {SENSOR.format('')}; s.poke_interval = 5")
-    assert [finding.change.alters for finding in found if finding.change] == [("timeout",)]
+    assert [each.name for finding in found if finding.change for each in finding.change.intends] == ["timeout"]
 
 
 def test_a_sensor_with_both_settings_is_no_finding(tmp_path):

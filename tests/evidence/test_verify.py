@@ -5,12 +5,16 @@ import json
 import pytest
 
 from dagfix.evidence.options import EvidenceOptions
+from dagfix.rewrite.engine.intended import TaskArgument
 from dagfix.workflows.verify import verify
 from evidence.projects import Replacements, dag_file, project_at, write
 
 pytestmark = pytest.mark.airflow
 
 THREE_READS = "\n".join(f"Bash(task_id='{key}', bash_command='echo ' + Variable.get('{key}'))" for key in "abc")
+RESCHEDULES = (TaskArgument("mode", "BaseSensorOperator", "'reschedule'"), TaskArgument("timeout"))
+RETRIES_TWICE = (TaskArgument("retries", becomes="2"),)
+SENSORS_POOL = (TaskArgument("pool", "BaseSensorOperator"),)
 
 
 def run(changes, python, named="dags", variables_file=None, **options):
@@ -35,8 +39,10 @@ def test_only_the_guilty_changes_are_rejected(airflow2, tmp_path):
     changes = Replacements(write(tmp_path, files))
     for subject, key, used in (("right a", "a", "a"), ("wrong b", "b", "x"), ("right c", "c", "c")):
         changes.add(subject, "dags/reads.py", f"Variable.get('{key}')", f"'{{{{ var.value.{used} }}}}'")
-    changes.add("right mode", "dags/waits.py", "'x'", "'x', mode='reschedule'", alters=("mode", "timeout"))
-    changes.add("wrong retries", "dags/waits.py", "'e'", "'e', retries=5", alters=("mode", "timeout"))
+    changes.add("right mode", "dags/waits.py", "'x'", "'x', mode='reschedule'", intends=RESCHEDULES)
+    changes.add("wrong retries", "dags/waits.py", "'e'", "'e', retries=5", intends=RESCHEDULES)
+    changes.add("wrong value", "dags/waits.py", "task_id='s'", "task_id='s', retries=3", intends=RETRIES_TWICE)
+    changes.add("wrong class", "dags/waits.py", "task_id='e'", "task_id='e', pool='p'", intends=SENSORS_POOL)
     changes.add("wrong import", "dags/shared.py", "import csv\n", "")
     changes.add("right import", "dags/shared.py", "import wave\n", "")
     changes.add("right ignore", "dags/.airflowignore", "", "notes.py\n")

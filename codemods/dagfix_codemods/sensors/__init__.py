@@ -51,6 +51,7 @@ from dagfix.analysis.python.tree import module_of
 from dagfix.rewrite.edit.quotes import preferred_quote, string_literal
 from dagfix.rewrite.engine.change import Change, Skip
 from dagfix.rewrite.engine.codemod import Blocked, change_at, skip_at
+from dagfix.rewrite.engine.intended import TaskArgument
 from dagfix_codemods.sensors.decide import Plan, plan_for
 from dagfix_codemods.sensors.lengths import as_code, in_words
 from dagfix_codemods.sensors.sites import Sensor, sensors_in
@@ -85,7 +86,7 @@ def _change(project: Project, subject: str, sensor: Sensor, plan: Plan) -> Chang
         edits=(add_keywords(sensor.node, list(added.items())),),
         gain="holds no worker slot between pokes" if plan.reschedule else "fails in time to be noticed",
         effect=_effect(project, plan),
-        alters=tuple(added),
+        intends=tuple(TaskArgument(name, of_class="BaseSensorOperator") for name in added),
         slots_freed=sensor.tasks if plan.reschedule else 0,
     )
 

@@ -7,8 +7,9 @@ from dagfix.analysis.project import Project
 from dagfix.analysis.python.scopes import Function
 from dagfix.analysis.python.tree import function_around, keyword, module_of, symbol_of
 from dagfix.rewrite.edit.unused_code import Leftovers
-from dagfix.rewrite.engine.change import Change, Rename, Skip
+from dagfix.rewrite.engine.change import Change, Skip
 from dagfix.rewrite.engine.codemod import Blocked, change_at, skip_at
+from dagfix.rewrite.engine.intended import InlinedSubDag, Rename, TaskArgument
 from dagfix.rewrite.engine.suppression import is_suppressed
 from dagfix_codemods.subdags.find.copied_examples import import_own_copy
 from dagfix_codemods.subdags.find.families import Site, function_called, other_uses, site_of, takes_over_name
@@ -106,8 +107,7 @@ def _change(migration: Migration, others: list[Site]) -> Change:
         gain="no task holds a worker slot just to wait for the others",
         effect=" ".join([f"The tasks become the parent DAG's own, {prefix}.", *migration.effects]),
         caveat="; ".join(migration.losses.values()) or None,
-        alters=tuple(migration.alters),
-        renames=tuple(dict.fromkeys(_renames(migration))),
+        intends=(InlinedSubDag(tuple(dict.fromkeys(_renames(migration)))), *map(TaskArgument, migration.alters)),
         slots_freed=len(sites),
     )
 

@@ -97,7 +97,7 @@ class Difference:
     dag_id: str | None
     task_id: str | None
     field: str
-    """An argument's name, or one of "load", "dag", "task", "task_id", "upstream" and "names"."""
+    """An argument's name, or one of "load", "dag", "task", "operator", "task_id", "upstream" and "names"."""
     text: str
     intended: bool = False
 

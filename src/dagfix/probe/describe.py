@@ -69,7 +69,7 @@ def _task(task: Any, renderer: Renderer, reach: Reach) -> Message:
     subdag = subdag_of(task)
     return {
         "operator": task.task_type,
-        "sensor": any(kind.__name__ == "BaseSensorOperator" for kind in getattr(operator_class, "__mro__", ())),
+        "classes": [kind.__name__ for kind in getattr(operator_class, "__mro__", ())],
         "fields": fields,
         "unrendered": [name for name, value in rendered.items() if isinstance(value, Unrendered)],
         "upstream": sorted(task.upstream_task_ids),

@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from dagfix.project.layout import Layout
-from dagfix.rewrite.engine.change import Change, Rename
+from dagfix.rewrite.engine.change import Change
+from dagfix.rewrite.engine.intended import Rename
 from dagfix.rewrite.engine.outcome import Finding, Rewrite
 
 if TYPE_CHECKING:

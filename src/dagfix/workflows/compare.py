@@ -15,6 +15,7 @@ from dagfix.evidence.proof.prover import Prover
 from dagfix.evidence.results import Evidence
 from dagfix.evidence.sandbox.session import open_sandbox
 from dagfix.evidence.summary import gather_evidence
+from dagfix.rewrite.engine.intended import InlinedSubDag
 
 
 def compare(
@@ -29,7 +30,7 @@ def compare(
         progress.stage("Comparing the DAGs" if options.verify else "Loading the DAG files", len(paths))
         prover, judgements = Prover(sandbox, code_is_new=True), {}
         for path in paths:
-            judgements[path] = prover.judge(path, ())
+            judgements[path] = prover.judge(path, [InlinedSubDag()])
             progress.advance()
         return gather_evidence(sandbox, judgements, progress)
 

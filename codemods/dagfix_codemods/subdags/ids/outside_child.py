@@ -21,7 +21,7 @@ from dagfix_codemods.subdags.ids.strings import ANY, LIVE, Piece, only, overlap
 from dagfix_codemods.subdags.migration import Migration
 from dagfix_codemods.subdags.write.helper_module import GATE, JOIN
 
-_SENSOR_FIELDS = ("external_dag_id", "external_task_id", "external_task_group_id")
+_SENSOR_FIELDS = ("external_dag_id", "external_task_id", "external_task_ids", "external_task_group_id")
 
 
 def follow_mentions(migration: Migration, other_children: Iterable[str]) -> None:

@@ -58,7 +58,7 @@ class Trial:
     def _judge(self, path: str, rewrite: Rewrite) -> Judgement:
         before = self._prover.before(path)
         findings = self._bearing_on({path, *(before.files if before else ())}, rewrite)
-        return self._prover.judge(path, [finding.change for finding in findings if finding.change])
+        return self._prover.judge(path, [each for f in findings if f.change for each in f.change.intends])
 
     def _bearing_on(self, files: set[str], rewrite: Rewrite) -> list[Finding]:
         paths = {self._project.layout.root / file for file in files}

@@ -6,15 +6,13 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from dagfix.evidence.proof.graphs import Pairing, Task, renamed
+from dagfix.evidence.proof.intentions import ChangedField, Intentions
 from dagfix.evidence.results import Difference, Migration
 from dagfix.evidence.sandbox.loads import Load
 from dagfix.evidence.sandbox.process import Message
 from dagfix.evidence.sandbox.secrets import Veil
-from dagfix.rewrite.engine.change import Change
+from dagfix.rewrite.engine.intended import Intended
 
-_ONLY_OF_SENSORS = ("mode", "timeout")
-# A group has none of these, so a migration moves them to the parent. What they do shows in the rendered fields.
-_LENT_TO_THE_PARENT = ("user_defined_macros", "user_defined_filters", "template_searchpath", "edge_info")
 _DOES_NOTHING = ("EmptyOperator", "DummyOperator")
 _TASK_REFERENCE = re.compile(r"<task ([^<>]*)>")
 _SHOWN_LENGTH = 70
@@ -32,23 +30,21 @@ class Comparison:
         return [difference for difference in self.differences if not difference.intended]
 
 
-def compare_loads(path: str, before: Load, after: Load, changes: Sequence[Change]) -> Comparison:
-    """Both must have been described. `changes` are those that bear on this file, and say what is intended."""
-    return _Comparer(path, before, after, changes).result
+def compare_loads(path: str, before: Load, after: Load, intended: Sequence[Intended]) -> Comparison:
+    """Both must have been described."""
+    return _Comparer(path, before, after, intended).result
 
 
 class _Comparer:
-    def __init__(self, path: str, before: Load, after: Load, changes: Sequence[Change]) -> None:
+    def __init__(self, path: str, before: Load, after: Load, intended: Sequence[Intended]) -> None:
         self.result = Comparison()
         self._path = path
         self._veil = before.veil | after.veil
-        # ExternalTaskSensor keeps `external_task_id` also as `external_task_ids`.
-        self._alters = {name + ending for change in changes for name in change.alters for ending in ("", "s")}
+        self._intentions = Intentions(intended)
         self._unrendered: set[str] = set()
         old, new = before.description or {}, after.description or {}
-        renames = [rename for change in changes for rename in change.renames]
+        renames = self._intentions.renames
         pairings = [Pairing(old[dag_id], new[dag_id], renames) for dag_id in old if dag_id in new]
-        self._renames = renames
         self._pairs = {old: new for pairing in pairings for old, new in pairing.pairs.items()}
         self._dissolved = {name for pairing in pairings for name in pairing.dissolved}
         for dag_id in sorted(old.keys() ^ new.keys()):
@@ -65,10 +61,15 @@ class _Comparer:
         difference = Difference(dag_id and hide(dag_id), task_id and hide(task_id), hide(name), text, intended)
         self.result.differences.append(difference)
 
+    def _add_field(self, changed: ChangedField, text: str = "") -> None:
+        task_id = changed.tasks and changed.pairing.task_id(changed.tasks[0].name)
+        text = text or _was_and_is(changed.name, changed.was, changed.now, self._veil)
+        self._add(changed.pairing.dag_id, task_id, changed.name, text, self._intentions.explain(changed))
+
     def _dag(self, pairing: Pairing, old: Message, new: Message) -> None:
         dag_id = pairing.dag_id
-        for name, text in self._changed(old, new):
-            self._add(dag_id, None, name, text, intended=bool(pairing.dissolved) and name in _LENT_TO_THE_PARENT)
+        for name, was, now in self._changed(old, new):
+            self._add_field(ChangedField(name, was, now, pairing))
         for name in pairing.lost:
             self._add(dag_id, pairing.task_id(name), "task", "the task is gone")
         for name in pairing.added:
@@ -88,23 +89,25 @@ class _Comparer:
 
     def _task(self, pairing: Pairing, old: Task, new: Task) -> None:
         dag_id, task_id = pairing.dag_id, pairing.task_id(old.name)
-        if old.facts["operator"] != new.facts["operator"]:
-            self._add(dag_id, task_id, "task", f"was a {old.facts['operator']}, is a {new.facts['operator']}")
-            return
+        was, now = old.facts["operator"], new.facts["operator"]
+        if was != now:
+            other_class = ChangedField("operator", was, now, pairing, (old, new))
+            self._add_field(other_class, f"was a {was}, is a {now}")
+            if not self._intentions.explain(other_class):
+                return
         if old.facts["group"] != new.facts["group"] and not pairing.dissolved:
             was, now = (str(task.facts["group"]) for task in (old, new))
             self._add(dag_id, task_id, "task_group", _was_and_is("task_group", was, now, self._veil))
         self._unrendered.update(new.facts["unrendered"])
-        for name, text in self._changed(old.facts, new.facts):
-            declared = name.partition("[")[0] in self._alters and (old.facts["sensor"] or name not in _ONLY_OF_SENSORS)
-            self._add(dag_id, task_id, name, text, declared or (pairing.has_moved(old) and _inherits(name, old, new)))
+        for name, was, now in self._changed(old.facts, new.facts):
+            self._add_field(ChangedField(name, was, now, pairing, (old, new)))
         if self._waits_in_vain(old, new):
             self._add(dag_id, task_id, "external_dag_id", "it no longer waits for the same tasks")
         if old.is_subdag and new.is_subdag:
-            for name, text in self._changed(old.facts["subdag"], new.facts["subdag"]):
-                self._add(dag_id, task_id, name, f"its SubDAG's {text}")
+            for name, was, now in self._changed(old.facts["subdag"], new.facts["subdag"]):
+                self._add(dag_id, task_id, name, f"its SubDAG's {_was_and_is(name, was, now, self._veil)}")
 
-    def _changed(self, old: Message, new: Message) -> Iterator[tuple[str, str]]:
+    def _changed(self, old: Message, new: Message) -> Iterator[tuple[str, str, str]]:
         """Of a DAG or a task: each argument that differs, and each value that its functions read on both sides."""
         edited = (name for name, code in old["code"].items() if new["code"].get(name, code) != code)
         self.result.edited_functions.update(edited)
@@ -116,7 +119,7 @@ class _Comparer:
             for name in sorted(names[part]):
                 was, now = old[part].get(name, "not set"), new[part].get(name, "not set")
                 if was != now and not self._differs_by_renames(was, now):
-                    yield name, _was_and_is(name, was, now, self._veil)
+                    yield name, was, now
 
     def _differs_by_renames(self, was: str, now: str) -> bool:
         if _TASK_REFERENCE.sub("", was) != _TASK_REFERENCE.sub("", now):
@@ -127,7 +130,7 @@ class _Comparer:
         """Of a task in another file, only what the changes declare is known."""
         if old in self._pairs:
             return self._pairs[old] == new
-        return old == new or any(renamed(old, rename) == new for rename in self._renames)
+        return old == new or any(renamed(old, rename) == new for rename in self._intentions.renames)
 
     def _waits_in_vain(self, old: Task, new: Task) -> bool:
         """Whether an ExternalTaskSensor still names a SubDAG that is gone, or has been pointed at other tasks."""
@@ -141,7 +144,8 @@ class _Comparer:
     def _migration(self, pairing: Pairing) -> None:
         for name in sorted(pairing.dissolved):
             operator, task_id = pairing.old[name], pairing.task_id(name)
-            self._add(pairing.dag_id, task_id, "task_id", "the SubDAG's tasks are now the DAG's own", intended=True)
+            text = "the SubDAG's tasks are now the DAG's own"
+            self._add(pairing.dag_id, task_id, "task_id", text, self._intentions.inline_subdags)
             rule = operator.facts["fields"]["trigger_rule"]
             rules = {task.facts["fields"].get("trigger_rule") for task in pairing.entrances(operator)}
             if operator.upstream and rule not in rules and (rules or rule != "'all_success'"):
@@ -164,17 +168,6 @@ class _Comparer:
                     known.add((path, name))
                     verb = "fails" if " " in name else "is not defined"
                     self._add(None, None, "names", f"`{name}` {verb} at {path}:{line}")
-
-
-def _inherits(name: str, old: Task, new: Task) -> bool:
-    """Whether a moved task merely takes this from the DAG that it has joined, as its SubDagOperator did."""
-    if name in ("start_date", "end_date"):
-        index = ("start_date", "end_date").index(name)
-        holder = old.holder
-        while holder and holder.facts["dates"][index] != new.facts["dates"][index]:
-            holder = holder.holder
-        return holder is not None
-    return name.startswith("params[") and name not in old.facts["fields"]
 
 
 def _was_and_is(name: str, was: str, now: str, veil: Veil) -> str:

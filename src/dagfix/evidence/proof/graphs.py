@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 from dagfix.evidence.results import GraphNode, TaskGraph
 from dagfix.evidence.sandbox.process import Message
 from dagfix.evidence.sandbox.secrets import Veil
-from dagfix.rewrite.engine.change import Rename
+from dagfix.rewrite.engine.intended import Rename
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,7 +7,7 @@ from dagfix.evidence.proof.differences import Comparison, compare_loads
 from dagfix.evidence.results import Difference, Proof
 from dagfix.evidence.sandbox.loads import Load
 from dagfix.evidence.sandbox.session import Sandbox
-from dagfix.rewrite.engine.change import Change
+from dagfix.rewrite.engine.intended import Intended
 
 _NOT_COMPARED = "it was loaded but not compared (--no-verify)"
 
@@ -45,7 +45,7 @@ class Prover:
             self._before[path] = self._sandbox.load_somehow("before", path, self._describe)
         return self._before.get(path)
 
-    def judge(self, path: str, changes: Sequence[Change]) -> Judgement:
+    def judge(self, path: str, intended: Sequence[Intended]) -> Judgement:
         before, after = self.before(path), None
         if path in self._sandbox.files("after"):
             after = self._sandbox.load("after", path, self._describe, before.always_placeholders if before else ())
@@ -71,13 +71,13 @@ class Prover:
         if after.description is None:
             lost = Difference(None, None, "load", f"its DAGs can no longer be described ({_why(after)})")
             return Judgement(before, after, Comparison([lost]))
-        comparison = compare_loads(path, before, after, changes)
+        comparison = compare_loads(path, before, after, intended)
         if not comparison.unintended:
-            comparison.differences += self._with_defaults_overridden(path, before, after, changes)
+            comparison.differences += self._with_defaults_overridden(path, before, after, intended)
         return self._without_chance(path, Judgement(before, after, comparison))
 
     def _with_defaults_overridden(
-        self, path: str, before: Load, after: Load, changes: Sequence[Change]
+        self, path: str, before: Load, after: Load, intended: Sequence[Intended]
     ) -> list[Difference]:
         """A read that took its default says nothing of its key, so those that have moved are also tried as if set."""
         moved = set(before.keys("variable", "default")) - set(after.keys("variable"))
@@ -87,7 +87,7 @@ class Prover:
         if old.description is None:
             return []
         new = self._sandbox.load("after", path, describe=True, as_if_set=moved | before.always_placeholders)
-        found = compare_loads(path, old, new, changes).unintended
+        found = compare_loads(path, old, new, intended).unintended
         return [replace(each, text=f"{each.text} (if the Variables that have defaults are set)") for each in found]
 
     def _without_chance(self, path: str, judgement: Judgement) -> Judgement:

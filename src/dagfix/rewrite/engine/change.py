@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from dagfix.rewrite.engine.intended import InlinedSubDag, Intended, Rename
+
 
 @dataclass(frozen=True)
 class Edit:
@@ -48,16 +50,6 @@ class Freed:
 
 
 @dataclass(frozen=True)
-class Rename:
-    """A task's old and new `dag_id.task_id`. `*` stands for what is known only when the DAG loads."""
-
-    old: str
-    new: str
-    dag_id: str
-    """The new DAG's, with which both begin. It may hold dots itself."""
-
-
-@dataclass(frozen=True)
 class Change:
     """All or nothing, and valid with or without any other change. It may span files."""
 
@@ -75,9 +67,8 @@ class Change:
     """What differs by the rewrite's nature, such as a sensor's old and new limit."""
     caveat: str | None = None
     """How behaviour may differ. A change with a caveat needs a decision."""
-    alters: tuple[str, ...] = ()
-    """Operator arguments that are meant to differ afterwards."""
-    renames: tuple[Rename, ...] = ()
+    intends: tuple[Intended, ...] = ()
+    """What is meant to differ in the DAGs that Airflow builds."""
     templated_keys: tuple[str, ...] = ()
     """Variables whose value is no longer rendered as Jinja."""
     slots_freed: int = 0
@@ -88,6 +79,10 @@ class Change:
         """The files that it edits."""
         parts: tuple[Edit | Import | Freed, ...] = (*self.edits, *self.needs, *self.frees)
         return frozenset(part.path for part in parts)
+
+    @property
+    def renames(self) -> list[Rename]:
+        return [rename for each in self.intends if isinstance(each, InlinedSubDag) for rename in each.renames]
 
 
 @dataclass(frozen=True)
