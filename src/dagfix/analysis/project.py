@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from dagfix.analysis.airflow.classes import Classes
 from dagfix.analysis.airflow.processes import Phases
+from dagfix.analysis.costs import NO_COSTS, Costs
 from dagfix.analysis.libraries.installed import Libraries
 from dagfix.analysis.python.hidden_uses import Exposure
 from dagfix.analysis.python.import_graph import ImportGraph
@@ -26,8 +27,9 @@ Fact = TypeVar("Fact")
 class Project:
     """Immutable. Facts are computed on first use; those of one file are kept until that file changes."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, costs: Costs = NO_COSTS) -> None:
         self.workspace = workspace
+        self.costs = costs
         self.layout = workspace.layout
         self.settings = workspace.settings
         self.target = workspace.target

@@ -25,6 +25,8 @@ unset: dict[str, str] = {}
 """By the placeholder that it would get: each key that was left unset, and the default taken if that is text."""
 as_if_set: set[str] = set()
 """Variables that get a placeholder even where the call has a default."""
+listeners: list[Callable[[str, str], None]] = []
+"""Each hears the kind and key of every look-up, while it is made."""
 
 
 def install(variables: dict[str, str], connections: dict[str, Any]) -> None:
@@ -48,6 +50,12 @@ def install(variables: dict[str, str], connections: dict[str, Any]) -> None:
         if connection:
             connection.extra_dejson = _with_placeholder_extras(connection.extra_dejson)
     _fill_the_environment()
+
+
+def _note(kind: str, key: str, how: str) -> None:
+    asked.append((kind, key, how))
+    for listener in listeners:
+        listener(kind, key)
 
 
 def _falling_back(method: Callable[..., Any], answer: Callable[[Any], Any]) -> Callable[..., Any]:
@@ -83,13 +91,13 @@ def _variable(key: str) -> Any:
     key = str(key)
     name, default = placeholders.name_for(key), _defaults[-1]
     if key in _variables:
-        asked.append(("variable", key, "value"))
+        _note("variable", key, "value")
         return _variables[key]
     if default and key not in as_if_set and name not in placeholders.guesses:
-        asked.append(("variable", key, "default"))
+        _note("variable", key, "default")
         unset[name] = default[0] if isinstance(default[0], str) else ""
         return None
-    asked.append(("variable", key, "placeholder"))
+    _note("variable", key, "placeholder")
     return placeholders.make(name)
 
 
@@ -99,7 +107,7 @@ def _set_variable(key: str, value: Any, description: Any = None, serialize_json:
 
 def _connection(conn_id: str) -> Any:
     connection, given = find("airflow.models.connection:Connection"), _connections.get(conn_id)
-    asked.append(("connection", str(conn_id), "value" if given else "placeholder"))
+    _note("connection", str(conn_id), "value" if given else "placeholder")
     if given:
         return connection(conn_id=conn_id, **given)
     name = placeholders.name_for(f"conn_{conn_id}")
@@ -137,7 +145,7 @@ def _fill_the_environment() -> None:
             if not scratch.relative(caller.f_code.co_filename) and name not in placeholders.guesses:
                 unset[name] = ""
                 raise
-        asked.append(("environment", key, "placeholder"))
+        _note("environment", key, "placeholder")
         return placeholders.make(name)
 
     environ.__getitem__ = get_or_stand_in
