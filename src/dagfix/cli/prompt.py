@@ -72,6 +72,8 @@ class Prompt:
         ):
             if text:
                 say(console, text, lead=label, lead_style=style)
+        for reason, path, line in change.review:
+            say(console, reason, lead=f"  {self.layout.relative(path)}:{line}: ", lead_style="dim")
 
     def ask(self, proposal: Proposal) -> str:
         question = f"({proposal.number}/{proposal.known}) Make this change [{','.join(_KEYS)}]? "

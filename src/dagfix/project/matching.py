@@ -1,8 +1,8 @@
 """Matches the lines of two versions of a file."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import Match, SequenceMatcher
 
 
@@ -54,3 +54,18 @@ class LineMatcher(SequenceMatcher[str]):
         while run and (before := previous[run[-1]]):
             run.append(before)
         return run[::-1]
+
+
+def line_map(text: str, other: str) -> Callable[[int], int]:
+    """Where each line of a text is in another version of it, however indented. A changed line maps to its place."""
+    if text == other:
+        return lambda line: line
+    matcher = LineMatcher(*([line.strip() for line in one.split("\n")] for one in (other, text)))
+    matches = [Match(0, 0, 0), *matcher.get_matching_blocks()]
+
+    def mapped(line: int) -> int:
+        position = bisect_right(matches, line - 1, key=lambda match: match.b) - 1
+        match, following = matches[position], matches[min(position + 1, len(matches) - 1)]
+        return max(1, min(match.a + line - match.b, max(following.a, match.a + match.size)))
+
+    return mapped

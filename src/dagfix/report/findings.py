@@ -50,16 +50,18 @@ def print_findings(console: Console, layout: Layout, findings: Sequence[Finding]
             (f" [{LABELS[finding.outcome]}]", STYLES[finding.outcome]),
         ]
         line = "".join(text for text, _ in head) + f" {visible(finding.message)}"
-        why = explanation(finding)
+        reviews = [f"{os.path.relpath(path, base)}:{number}: {reason}" for reason, path, number in finding.review]
+        # A decision's caveat only sums up its lines.
+        said = [explanation(finding)] * (finding.outcome == "left" or not reviews) + reviews
         if not console.is_terminal:
             # Past rich, which would take longer over thousands of lines than the analysis did.
-            print(line + (f"\n    {visible(why)}" if why else ""), file=console.file)
+            print(line + "".join(f"\n    {visible(why)}" for why in said if why), file=console.file)
             continue
         fits = len(line) <= console.width
         console.print(Text.assemble(*head, f" {visible(finding.message)}" if fits else ""), soft_wrap=True)
         if not fits:
             say(console, finding.message, lead="    ")
-        if why:
+        for why in filter(None, said):
             say(console, why, "dim", lead="    ")
 
 
@@ -73,6 +75,9 @@ def finding_json(layout: Layout, finding: Finding) -> dict[str, object]:
         "message": finding.message,
         "reason": finding.reason,
         "detail": finding.detail or None,
+        "review": [
+            {"reason": reason, "path": layout.relative(path), "line": line} for reason, path, line in finding.review
+        ],
     }
 
 
@@ -97,6 +102,8 @@ def as_github(layout: Layout, findings: Sequence[Finding], unreadable: Sequence[
         level = "warning" if finding.applied else "notice"
         title = f"dagfix {finding.codemod}"
         yield command(level, finding.path, finding.line, finding.column, title, full_message(finding))
+        for reason, path, line in finding.review:
+            yield command("notice", path, line, 1, title, f"{finding.message}: {reason}")
 
 
 def _data(text: str) -> str:

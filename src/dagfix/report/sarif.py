@@ -65,6 +65,10 @@ def _result(layout: Layout, finding: Finding, rule_index: int) -> dict[str, obje
         "level": "warning" if finding.applied else "note",
         "message": {"text": full_message(finding)},
         "locations": [_location(layout, finding.path, finding.line, finding.column)],
+        "relatedLocations": [
+            {"id": number, "message": {"text": reason}, **_location(layout, path, line, 1)}
+            for number, (reason, path, line) in enumerate(finding.review)
+        ],
         "partialFingerprints": {"dagfix/v1": hashlib.sha256(identity.encode(errors="replace")).hexdigest()},
         "properties": {"outcome": finding.outcome},
     }

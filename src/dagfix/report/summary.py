@@ -88,6 +88,7 @@ def print_summary(console: Console, workspace: Workspace, run: Run) -> None:
             say(console)
             say(console, f"{title}: {len(findings):,}", f"bold {colour}")
             _print_groups(console, layout, _grouped(findings, lambda found: f"{found.codemod}: {found.reason}"))
+    _print_reviews(console, run)
     _print_advice(console, run.rewrite.advice if run.rewrite else ())
 
 
@@ -134,6 +135,20 @@ def _print_consequences(console: Console, workspace: Workspace, run: Run) -> Non
         say(console, "Not checked: Jinja inside a Variable's value is no longer rendered", "bold yellow")
         say(console, f"Make sure that these hold none: {some(unchecked, 20)}.", lead="  ")
         say(console, "dagfix checks that itself when given an export with --variables FILE.", lead="  ")
+
+
+def _print_reviews(console: Console, run: Run) -> None:
+    """All of them: each is work for somebody."""
+    findings = [finding for finding in (*run.applied, *run.waiting) if finding.review]
+    if findings:
+        say(console)
+        say(console, "Lines that need a person", "bold yellow")
+    for finding in findings:
+        say(console, f"{finding.message}{'' if finding.applied else ' (not done)'}", lead="  ")
+        for reason, path, line in (run.written and finding.review_as_written) or finding.review:
+            say(console, reason, lead=f"    {run.layout.relative(path)}:{line}: ", lead_style="dim")
+    if run.written and any(finding.applied for finding in findings):
+        say(console, "`dagfix check` lists them until you remove their `dagfix: review` comments.", "dim", lead="  ")
 
 
 def _print_moves(console: Console, moves: Sequence[Move]) -> None:

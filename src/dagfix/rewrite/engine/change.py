@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from dagfix.rewrite.engine.intended import InlinedSubDag, Intended, Rename
 
@@ -49,6 +50,14 @@ class Freed:
     """The import must go whatever else is true: the change has moved it, or removed what it names."""
 
 
+class Review(NamedTuple):
+    """One line that needs a person, for one reason."""
+
+    reason: str
+    path: Path
+    line: int
+
+
 @dataclass(frozen=True)
 class Change:
     """All or nothing, and valid with or without any other change. It may span files."""
@@ -67,6 +76,8 @@ class Change:
     """What differs by the rewrite's nature, such as a sensor's old and new limit."""
     caveat: str | None = None
     """How behaviour may differ. A change with a caveat needs a decision."""
+    review: tuple[Review, ...] = ()
+    """Every line that needs a person. If the change is made, each gets a comment that later runs list."""
     intends: tuple[Intended, ...] = ()
     """What is meant to differ in the DAGs that Airflow builds."""
     templated_keys: tuple[str, ...] = ()
@@ -100,6 +111,8 @@ class Skip:
     blocker: tuple[Path, int] | None = None
     """The file and line of the obstacle."""
     column: int = 1
+    review: tuple[Review, ...] = ()
+    """Every line that needs a person, where there are several."""
 
 
 @dataclass(frozen=True)

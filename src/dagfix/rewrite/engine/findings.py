@@ -1,14 +1,12 @@
 """Collects each slow pattern's outcome over the rounds, with lines as they are on disk."""
 
-import difflib
-from bisect import bisect_right
 from collections.abc import Callable
 from pathlib import Path
 
 from dagfix.analysis.project import Project
-from dagfix.project.matching import LineMatcher
+from dagfix.project.matching import line_map
 from dagfix.project.source import Source
-from dagfix.rewrite.engine.change import Advice, Change, Skip
+from dagfix.rewrite.engine.change import Advice, Change, Review, Skip
 from dagfix.rewrite.engine.outcome import Finding
 
 Preview = Callable[[], list[tuple[Source, Source]]]
@@ -24,7 +22,7 @@ class Findings:
         self._applied: list[Finding] = []
         self._open: dict[str, list[Finding]] = {}
         self._advice: dict[str, list[Advice]] = {}
-        self._matches: dict[Path, tuple[Source, list[difflib.Match]]] = {}
+        self._matches: dict[Path, tuple[Source, Callable[[int], int]]] = {}
 
     def start_round(self, codemod: str, project: Project) -> None:
         self._codemod, self._current = codemod, project.sources
@@ -42,7 +40,8 @@ class Findings:
             where = f"see {self._layout.relative(skip.blocker[0])}:{self._line_on_disk(*skip.blocker)}"
         detail = "; ".join(filter(None, (where, skip.cure)))
         place = skip.path, self._line_on_disk(skip.path, skip.line), skip.column
-        finding = Finding(self._codemod, *place, skip.subject, "left", skip.title, skip.reason, detail)
+        review = self._on_disk(skip.review)
+        finding = Finding(self._codemod, *place, skip.subject, "left", skip.title, skip.reason, detail, review=review)
         self._open[self._codemod].append(finding)
 
     def advise(self, advice: Advice) -> None:
@@ -68,7 +67,12 @@ class Findings:
             change=change,
             applied=applied,
             preview=preview,
+            review=self._on_disk(change.review),
         )
+
+    def _on_disk(self, reviews: tuple[Review, ...]) -> tuple[Review, ...]:
+        found = {review._replace(line=self._line_on_disk(review.path, review.line)) for review in reviews}
+        return tuple(sorted(found, key=lambda review: (review.path, review.line, review.reason)))
 
     def _line_on_disk(self, path: Path, line: int) -> int:
         """A line that dagfix wrote maps to the place where it was put."""
@@ -76,9 +80,5 @@ class Findings:
         if old is None or new is None or old is new:
             return line
         if path not in self._matches or self._matches[path][0] is not new:
-            matcher = LineMatcher(old.text.split("\n"), new.text.split("\n"))
-            self._matches[path] = new, [difflib.Match(0, 0, 0), *matcher.get_matching_blocks()]
-        matches = self._matches[path][1]
-        position = bisect_right(matches, line - 1, key=lambda match: match.b) - 1
-        match, following = matches[position], matches[min(position + 1, len(matches) - 1)]
-        return max(1, min(match.a + line - match.b, max(following.a, match.a + match.size)))
+            self._matches[path] = new, line_map(new.text, old.text)
+        return self._matches[path][1](line)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from dagfix.project.source import Source
-from dagfix.rewrite.engine.change import Advice, Change
+from dagfix.rewrite.engine.change import Advice, Change, Review
 
 ChangeId = tuple[str, Path, str]
 """Codemod, path and subject."""
@@ -63,6 +63,10 @@ class Finding:
     change: Change | None = None
     applied: bool = False
     preview: Callable[[], list[tuple[Source, Source]]] | None = None
+    review: tuple[Review, ...] = ()
+    """Every line that needs a person."""
+    review_as_written: tuple[Review, ...] = ()
+    """The same, once the applied changes are on disk."""
 
     @property
     def id(self) -> ChangeId:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from dagfix.analysis.project import Project
@@ -15,6 +16,7 @@ from dagfix.rewrite.engine.codemod import Codemod
 from dagfix.rewrite.engine.findings import Findings
 from dagfix.rewrite.engine.outcome import Answer, Approve, ChangeId, Proposal, Rewrite
 from dagfix.rewrite.engine.render import InvalidCode, Renderer, source_of
+from dagfix.rewrite.engine.review_comments import open_reviews, with_review_comments
 from dagfix.rewrite.engine.suppression import is_suppressed, suppressing_edit
 
 # Far above what real code takes; only a codemod that undoes its own work gets here.
@@ -33,9 +35,9 @@ def run(project: Project, codemods: Sequence[Codemod], approve: Approve) -> Rewr
                 while passes.round(codemod):
                     pass
                 finished_on[codemod] = passes.project
-    sources = passes.project.sources
+    sources, findings = with_review_comments(project, passes.project, passes.findings.all())
     changed = {path: new for path, new in sources.items() if new != project.sources.get(path)}
-    return Rewrite(changed, passes.findings.all(), passes.findings.advice(), passes.answers)
+    return Rewrite(changed, findings, passes.findings.advice(), passes.answers)
 
 
 def _stages(codemods: Sequence[Codemod]) -> list[list[Codemod]]:
@@ -61,7 +63,9 @@ class _Passes:
     def round(self, codemod: Codemod) -> bool:
         """Offers every change that does not overlap one accepted before it. True if the project changed."""
         self.findings.start_round(codemod.name, self.project)
-        changes = list(self._allowed(codemod.name, codemod.find(self.project)))
+        changes = list(
+            self._allowed(codemod.name, chain(codemod.find(self.project), open_reviews(self.project, codemod.name)))
+        )
         if not changes:
             return False
         renderer = Renderer.of(self.project)

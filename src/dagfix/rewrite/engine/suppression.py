@@ -38,12 +38,12 @@ def _tokens(module: Module) -> list[tokenize.TokenInfo]:
 
 def _comment_line(module: Module, line: int) -> int:
     """The first line from here on that can take a comment: one that ends in a string or a backslash cannot."""
-    ends = module.fact(_line_ends)
+    ends = module.fact(line_ends)
     index = bisect_left(ends, line)
     return ends[index] if index < len(ends) else line
 
 
-def _line_ends(module: Module) -> list[int]:
+def line_ends(module: Module) -> list[int]:
     return [token.start[0] for token in module.fact(_tokens) if token.type in (tokenize.NL, tokenize.NEWLINE)]
 
 
