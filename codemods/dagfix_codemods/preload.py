@@ -12,7 +12,8 @@ keeps them for every file. It does not look into your own modules, so each file 
 
 ## What it leaves
 
-- Everything, unless the target is Airflow 2.6 or later and not 3.0: the others do not import ahead.
+- Everything, before Airflow 2.6, on 3.0.0 to 3.0.3, and where the project turns `parsing_pre_import_modules` off:
+  these do not import ahead.
 - A provider that is imported under `try` or `if`, since it may not be installed.
 - A module of `airflow.contrib`, whose import alone loads nothing.
 

@@ -18,6 +18,7 @@ from dagfix.analysis.python.names import Names
 from dagfix.analysis.python.tree import guard_around, module_of, scope_of
 from dagfix.catalog import Catalog
 from dagfix.project.airflowignore import FILE_NAME, not_ignored, passes_safe_mode
+from dagfix.project.release import patch_of
 from dagfix.project.source import Source, Unreadable
 from dagfix.project.workspace import Workspace
 
@@ -111,7 +112,9 @@ class Project:
         rules = {path: source.text for path, source in self.sources.items() if path.name == FILE_NAME}
         syntax = self.workspace.ignore_syntax
         return frozenset(
-            path for folder in self.layout.dag_folders for path in not_ignored(folder, parsed, rules, syntax)
+            path
+            for folder in self.layout.dag_folders
+            for path in not_ignored(folder, parsed, rules, syntax, self.target)
         )
 
     @cached_property
@@ -170,8 +173,11 @@ class Project:
 
     @property
     def pre_imports(self) -> bool:
-        """Whether the DAG processor imports a DAG file's `airflow.*` modules once, before it forks. 3.0.0 did not."""
-        return self.at_least((2, 6)) and self.target != (3, 0)
+        """Whether the DAG processor imports a DAG file's `airflow.*` modules once, before it forks."""
+        section = "dag_processor" if self.at_least((3, 0)) else "scheduler"
+        is_off = self.workspace.airflow_config.is_off(section, "parsing_pre_import_modules")
+        is_missing = self.target == (3, 0) and patch_of(self.target) in range(4)  # it came back in 3.0.4
+        return self.at_least((2, 6)) and not is_off and not is_missing
 
     def at_least(self, version: tuple[int, int]) -> bool:
         """Whether the target, or without one what the code imports, shows this version of Airflow or a later one."""

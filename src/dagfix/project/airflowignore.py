@@ -31,11 +31,16 @@ def default_syntax(target: tuple[int, int] | None, texts: Iterable[str] = ()) ->
 
 
 def not_ignored(
-    dag_folder: Path, paths: Iterable[Path], ignore_files: Mapping[Path, str], syntax: Syntax
+    dag_folder: Path,
+    paths: Iterable[Path],
+    ignore_files: Mapping[Path, str],
+    syntax: Syntax,
+    target: tuple[int, int] | None,
 ) -> Iterator[Path]:
     """Those of `paths` that are in the folder and that its ignore files, given as path and text, let through."""
+    top = "./" if target is not None and target < (2, 3) else ""
     own_rules = {
-        file.parent: [_rule(line, file.parent, dag_folder, syntax) for line in patterns(text)]
+        file.parent: [_rule(line, file.parent, dag_folder, syntax, top) for line in patterns(text)]
         for file, text in ignore_files.items()
         if file.name == FILE_NAME
     }
@@ -62,14 +67,18 @@ def _compiled(line: str) -> re.Pattern[str] | None:
         return None
 
 
-def _rule(line: str, defined_in: Path, dag_folder: Path, syntax: Syntax) -> _Rule:
+def _rule(line: str, defined_in: Path, dag_folder: Path, syntax: Syntax, top: str) -> _Rule:
+    """`top` is what Airflow puts before a name at the top of the DAG folder."""
+
     def below(folder: Path, path: Path) -> str:
         return path.as_posix().removeprefix(folder.as_posix()).lstrip("/")
 
     if syntax == "regexp":
         # Whichever file holds it, a regular expression is searched in the path from the DAG folder.
         regex = _compiled(line)
-        return lambda path, _: True if regex and regex.search(below(dag_folder, path)) else None
+        return lambda path, _: (
+            True if regex and regex.search(top * (path.parent == dag_folder) + below(dag_folder, path)) else None
+        )
     globs = Globs.parse([] if line.strip() == "/" else [line])
     anchored = "/" in line.rstrip("/")
     return lambda path, is_folder: globs.verdict(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dagfix.errors import DagfixError
+from dagfix.project.release import release
 from dagfix.project.settings import Settings
 
 if sys.version_info >= (3, 11):
@@ -64,10 +65,10 @@ def unknown(kind: str, given: str, known: Iterable[str]) -> str:
 def parse_target(value: object) -> tuple[int, int]:
     if not isinstance(value, str):
         raise DagfixError('write the version in quotes, such as "2.10"')
-    match = re.fullmatch(r"([23])\.(\d{1,2})(?:\.\d+)?", value.strip())
+    match = re.fullmatch(r"([23])\.(\d{1,2})(?:\.(\d{1,3}))?", value.strip())
     if match is None:
         raise DagfixError(f"{value!r} is not an Airflow version from 2.0 to 3.x, such as 2.10")
-    return int(match[1]), int(match[2])
+    return release(*match.groups())
 
 
 def _strings(value: object) -> tuple[str, ...]:

@@ -6,7 +6,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-_METADATA = re.compile(r"apache_airflow(?:_core)?-([23])\.(\d+)\..*dist-info")
+from dagfix.project.release import release
+
+_METADATA = re.compile(r"apache_airflow(?:_core)?-([23])\.(\d+)\.(\d*).*dist-info")
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ def airflow_in(environment: Path, origin: str) -> ChosenAirflow | None:
     prefix = environment if environment.is_dir() else environment.parent.parent
     for metadata in sorted(prefix.glob("lib/python*/site-packages/apache_airflow*")):
         if match := _METADATA.fullmatch(metadata.name):
-            return ChosenAirflow((int(match[1]), int(match[2])), origin, (metadata.parent,))
+            return ChosenAirflow(release(*match.groups()), origin, (metadata.parent,))
     return None
 
 

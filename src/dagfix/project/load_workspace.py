@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from dagfix.project import airflowignore
+from dagfix.project.airflow_config import AirflowConfig
 from dagfix.project.api_age import oldest_possible
 from dagfix.project.config import load_settings
 from dagfix.project.deployment import Deployment, describes_deployment
@@ -11,6 +12,8 @@ from dagfix.project.environments import ChosenAirflow
 from dagfix.project.exports import may_be_export, read_variables, shipped_variables
 from dagfix.project.folders import find_layout, find_root, named_paths
 from dagfix.project.globs import Globs
+from dagfix.project.layout import Layout
+from dagfix.project.pins import find_pins
 from dagfix.project.read_files import may_be_source, read_sources, settle_links
 from dagfix.project.source import Source
 from dagfix.project.walk import list_files
@@ -46,9 +49,12 @@ def load_workspace(
         (settings.target_version, "the settings"),
         *([(airflow.version, airflow.origin)] if airflow else []),
     ]
-    pins = [(pin.version, layout.relative(pin.path)) for pin in deployment.pins()]
-    # A pin that the code has outgrown is a leftover.
     oldest = oldest_possible(source for path, source in sources.items() if layout.in_dag_folder(path))
+    pins = [
+        (oldest if pin.any_minor and pin.version[0] == oldest[0] else pin.version, layout.relative(pin.path))
+        for pin in find_pins(deployment)
+    ]
+    # A pin that the code has outgrown is a leftover.
     current = [pin for pin in pins if pin[0] >= oldest]
     target, origin = next((choice for choice in (*stated, *current) if choice[0]), (None, ""))
     disagreeing = {} if target_version or settings.target_version else dict(reversed(pins))
@@ -59,7 +65,8 @@ def load_workspace(
         variables, exports = shipped_variables(listing.files, sources)
     for export in exports:
         sources.pop(export, None)
-    syntax, parsed = _parsed_by_airflow(sources, deployment, target)
+    config = AirflowConfig(deployment)
+    syntax, parsed = _parsed_by_airflow(sources, layout, config, target)
     return Workspace(
         layout,
         settings,
@@ -75,21 +82,23 @@ def load_workspace(
         variables_files=tuple(exports),
         site_packages=airflow.site_packages if airflow else (),
         ignore_syntax=syntax,
+        airflow_config=config,
     )
 
 
 def _parsed_by_airflow(
-    sources: Mapping[Path, Source], deployment: Deployment, target: tuple[int, int] | None
+    sources: Mapping[Path, Source], layout: Layout, config: AirflowConfig, target: tuple[int, int] | None
 ) -> tuple[airflowignore.Syntax, frozenset[Path]]:
     ignore_files = {path: source.text for path, source in sources.items() if path.name == airflowignore.FILE_NAME}
     syntax = airflowignore.default_syntax(target, ignore_files.values())
-    if configured := deployment.option("core", "dag_ignore_file_syntax"):
-        syntax = "glob" if configured == "glob" else "regexp"
-    safe_mode = not deployment.is_off("core", "dag_discovery_safe_mode")
+    has_choice = target is None or target >= (2, 3)
+    if has_choice and (configured := config.get("core", "dag_ignore_file_syntax")):
+        syntax = "glob" if configured.value == "glob" else "regexp"
+    safe_mode = not config.is_off("core", "dag_discovery_safe_mode")
     python_files = [path for path in sources if path.suffix == ".py"]
     return syntax, frozenset(
         path
-        for folder in deployment.layout.dag_folders
-        for path in airflowignore.not_ignored(folder, python_files, ignore_files, syntax)
+        for folder in layout.dag_folders
+        for path in airflowignore.not_ignored(folder, python_files, ignore_files, syntax, target)
         if not safe_mode or airflowignore.passes_safe_mode(sources[path].text, target)
     )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dagfix.project.airflow_config import AirflowConfig
 from dagfix.project.airflowignore import Syntax
 from dagfix.project.layout import Layout
 from dagfix.project.settings import Settings
@@ -37,3 +38,5 @@ class Workspace:
     """Where `variables` came from."""
     other_pins: tuple[str, ...] = ()
     """Pins that disagree with the target version, as printed: "2.5 in Dockerfile"."""
+    airflow_config: AirflowConfig = field(default_factory=AirflowConfig, compare=False)
+    """The options of Airflow that the project's own files set."""

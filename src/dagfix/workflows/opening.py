@@ -13,6 +13,7 @@ from dagfix.project.config import load_settings
 from dagfix.project.environments import ChosenAirflow, airflow_in, default_environments
 from dagfix.project.folders import find_root, named_paths
 from dagfix.project.load_workspace import load_workspace
+from dagfix.project.release import release
 from dagfix.project.settings import Settings
 from dagfix.project.workspace import Workspace
 
@@ -78,7 +79,7 @@ def _chosen_airflow(flag: str | None, root: Path) -> ChosenAirflow | None:
     if is_version(choice):
         major, *minor = map(int, choice.split("."))
         newest = max(known for known in VERSIONS if known[0] == major)
-        return ChosenAirflow((major, minor[0]) if minor else newest, origin)
+        return ChosenAirflow(release(major, *minor[:2]) if minor else newest, origin)
     # Only an interpreter named on the command line is run: the settings may come with an untrusted pull request.
     if flag and (found := find_airflow(flag, root)):
         return ChosenAirflow(found.release, origin, found.site_packages)

@@ -1,1 +1,0 @@
-"""Helpers for an Airflow DAG."""

@@ -1,3 +1,0 @@
-from airflow import DAG
-
-dag = DAG("job")
