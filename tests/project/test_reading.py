@@ -54,13 +54,11 @@ def test_an_airflowignore_counts_though_git_ignores_it(tmp_path):
     assert read(tmp_path)[0].parsed_by_airflow == {tmp_path / "dags/a.py"}
 
 
-def test_templates_that_hold_jinja_are_read_for_a_subdag_migration(tmp_path):
+def test_templates_that_hold_jinja_are_read(tmp_path):
     latin = "-- caf\xe9 {{ ds }}".encode("latin-1")
     lay_out(tmp_path, {"dags/a.sql": "{{ ds }}", "dags/plain.sql": "select 1", "dags/old.sql": latin})
-    assert read(tmp_path)[1] == []
-    lay_out(tmp_path, {"dags/a.py": "from airflow.operators.subdag import SubDagOperator"})
     workspace, found = read(tmp_path)
-    assert found == ["dags/a.py", "dags/a.sql", "dags/old.sql"]
+    assert found == ["dags/a.sql", "dags/old.sql"]
     assert workspace.sources[tmp_path / "dags/old.sql"].encode() == latin
 
 

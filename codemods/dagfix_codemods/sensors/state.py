@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dagfix.analysis.flow.calls import call_given, defaults, parameters
 from dagfix.analysis.flow.callsites import self_class
 from dagfix.analysis.flow.mappings import Mappings
-from dagfix.analysis.flow.values import UNKNOWN_TEXT, may_equal, skeleton
+from dagfix.analysis.flow.strings import HOLE, known_text, may_equal
 from dagfix.analysis.libraries.known_calls import MUTATORS
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.scopes import Function
@@ -116,18 +116,18 @@ def _first_readings(project: Project, poke: Poke) -> Iterator[ast.AST]:
 
 def _pushes_pulled(project: Project, sensor: Sensor, poke: Poke) -> Iterator[ast.Call]:
     calls = [node for code in poke.reached for node in run_by(code) if isinstance(node, ast.Call)]
-    task_id = skeleton(project.names, sensor.settings.only("task_id")).rpartition(".")[2]
+    task_id = known_text(project.names, sensor.settings.only("task_id")).rpartition(".")[2]
     keys = []
     for call in calls:
         if _is_xcom(call, "xcom_pull", "get_value", "get_one", "get_many"):
-            source = skeleton(project.names, keyword(call, "task_ids")).rpartition(".")[2]
+            source = known_text(project.names, keyword(call, "task_ids")).rpartition(".")[2]
             is_default = last_name(call.func) == "xcom_pull" and len(call.args) < 2 and not keyword(call, "key")
             if source == "None" or may_equal(source, task_id):
-                keys.append("return_value" if is_default else skeleton(project.names, keyword(call, "key")))
+                keys.append("return_value" if is_default else known_text(project.names, keyword(call, "key")))
     for call in calls:
         if _is_xcom(call, "xcom_push", "set"):
-            pushed = skeleton(project.names, argument(call, 0, "key"))
-            if any(may_equal(pushed, UNKNOWN_TEXT if key == "None" else key) for key in keys):
+            pushed = known_text(project.names, argument(call, 0, "key"))
+            if any(may_equal(pushed, HOLE if key == "None" else key) for key in keys):
                 yield call
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from dagfix.analysis.airflow.api import airflow_name, builds_dag, decorator_name, task_decorator
 from dagfix.analysis.airflow.processes import FileSet
 from dagfix.analysis.flow.calls import defined_function
-from dagfix.analysis.flow.values import UNKNOWN_TEXT, follow
+from dagfix.analysis.flow.strings import HOLE
+from dagfix.analysis.flow.values import follow
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function
@@ -187,11 +188,11 @@ def _attributes_in_walks_of_tasks(module: Module) -> list[ast.Attribute]:
 def _check_text(found: Field, node: ast.expr) -> None:
     carrier = found.carrier
     # Text that is not known may have opened the Jinja that ends after the value.
-    may_be_open = UNKNOWN_TEXT in carrier.before and "{" not in carrier.before and closes_jinja(carrier.after)
+    may_be_open = HOLE in carrier.before and "{" not in carrier.before and closes_jinja(carrier.after)
     if may_be_open or is_inside_jinja(carrier.before):
         raise Blocked.at(node, INSIDE_JINJA)
     literal = carrier.before + carrier.after
-    has_open_end = not carrier.after or carrier.after.endswith(UNKNOWN_TEXT)
+    has_open_end = not carrier.after or carrier.after.endswith(HOLE)
     may_be_path = found.name in _FILE_FIELDS and literal and has_open_end and not any(map(str.isspace, literal))
     if found.file_endings and (carrier.after.endswith(found.file_endings) or may_be_path):
         raise Blocked.at(node, "it is part of a template file's name")

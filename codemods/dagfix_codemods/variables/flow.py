@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from dagfix.analysis.airflow.api import decorator_name
 from dagfix.analysis.flow.calls import callers, defaults, defined_function, parameter_given, parameters
 from dagfix.analysis.flow.constants import Constant, constant_holding
-from dagfix.analysis.flow.values import UNKNOWN_TEXT, changes_in_place, skeleton
+from dagfix.analysis.flow.strings import HOLE, known_text
+from dagfix.analysis.flow.values import changes_in_place
 from dagfix.analysis.libraries.known_calls import MUTATORS
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.hidden_uses import Obstacle
@@ -165,11 +166,11 @@ class Tracer:
         if growing and not carrier.path:
             if carrier.is_typed or not all(isinstance(found.op, ast.Add) for found in growing):
                 raise Blocked.at(growing[0], "Python code computes with the value")
-            pieces = [skeleton(self._names, getattr(parent(binding), "value", None)) for binding in symbol.bindings]
+            pieces = [known_text(self._names, getattr(parent(binding), "value", None)) for binding in symbol.bindings]
             if any(map(is_inside_jinja, pieces)):
                 raise Blocked.at(growing[0], INSIDE_JINJA)
             opening = pieces[0] if len(growing) == len(pieces) - 1 else ""
-            carrier = carrier.between(opening + UNKNOWN_TEXT, UNKNOWN_TEXT)
+            carrier = carrier.between(opening + HOLE, HOLE)
         references = self._names.references(symbol)
         if isinstance(owner, ast.ClassDef):
             # Any attribute of that name may be this one.

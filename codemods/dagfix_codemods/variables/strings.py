@@ -4,7 +4,8 @@ import ast
 import re
 from string import Formatter
 
-from dagfix.analysis.flow.values import UNKNOWN_TEXT, constant, follow, skeleton
+from dagfix.analysis.flow.strings import HOLE, known_text
+from dagfix.analysis.flow.values import constant, follow
 from dagfix.analysis.python.names import Names
 from dagfix.analysis.python.tree import call_of, has_unpacking, parent
 from dagfix.rewrite.engine.codemod import Blocked
@@ -27,7 +28,7 @@ def built_into(names: Names, node: ast.expr, carrier: Carrier) -> Step | None:
         return outer, carrier.between("", "")
     if isinstance(outer, ast.Attribute) and outer.attr == "strip" and (call := call_of(outer)) and not call.args:
         edges = (carrier.before.lstrip(), carrier.after.rstrip())
-        is_clear_of_edges = all(text.strip(UNKNOWN_TEXT + " \n\t") for text in edges)
+        is_clear_of_edges = all(text.strip(HOLE + " \n\t") for text in edges)
         return (call, Carrier(False, *edges)) if is_clear_of_edges else None
     return _in_percent(names, node, carrier) or _in_format(names, node, carrier) or _in_join(names, node, carrier)
 
@@ -38,14 +39,14 @@ def _in_f_string(names: Names, field: ast.FormattedValue, carrier: Carrier) -> S
     is_specification = getattr(parent(whole), "format_spec", None) is whole
     if field.format_spec or field.conversion not in (-1, ord("s")) or is_specification:
         raise Blocked.at(field, _FORMATTED)
-    parts = [skeleton(names, part) for part in whole.values]
+    parts = [known_text(names, part) for part in whole.values]
     position = whole.values.index(field)
     return whole, carrier.between("".join(parts[:position]), "".join(parts[position + 1 :]))
 
 
 def _in_sum(names: Names, node: ast.expr, total: ast.BinOp, carrier: Carrier) -> Step | None:
     other = total.right if node is total.left else total.left
-    text = skeleton(names, other)
+    text = known_text(names, other)
     if carrier.is_typed and not _is_text(names, other):
         return None
     return total, carrier.between("", text) if node is total.left else carrier.between(text, "")
@@ -75,7 +76,7 @@ def _in_percent(names: Names, node: ast.expr, carrier: Carrier) -> Step | None:
         is_ours = field[2] != "%" and (field[1] or number) == key
         if (is_ours and field[2] != "s") or "*" in field[2]:
             raise Blocked.at(formatting, _FORMATTED)
-        pieces += [pattern[position : field.start()], None if is_ours else "%" if field[2] == "%" else UNKNOWN_TEXT]
+        pieces += [pattern[position : field.start()], None if is_ours else "%" if field[2] == "%" else HOLE]
         position, number = field.end(), number + (field[2] != "%")
     return formatting, _placed(formatting, [*pieces, pattern[position:]], carrier)
 
@@ -102,7 +103,7 @@ def _in_format(names: Names, node: ast.expr, carrier: Carrier) -> Step | None:
             is_ours = (head or str(number)) == key
             if "{" in (specification or "") or (is_ours and (specification or conversion or head != name)):
                 raise Blocked.at(call, _FORMATTED)
-            pieces.append(None if is_ours else UNKNOWN_TEXT)
+            pieces.append(None if is_ours else HOLE)
             number += 1
     return call, _placed(call, pieces, carrier)
 
@@ -115,7 +116,7 @@ def _in_join(names: Names, node: ast.expr, carrier: Carrier) -> Step | None:
     separator = constant(names, call.func.value)
     if not isinstance(separator, str) or not isinstance(items, ast.List | ast.Tuple):
         return None
-    pieces = [piece for item in items.elts for piece in (separator, None if item is node else skeleton(names, item))]
+    pieces = [piece for item in items.elts for piece in (separator, None if item is node else known_text(names, item))]
     return call, _placed(call, pieces[1:], carrier)
 
 
@@ -127,15 +128,15 @@ def _in_join_of_named_list(names: Names, node: ast.expr, carrier: Carrier) -> St
     separator = constant(names, call.func.value)
     if carrier.path != (ANY,) or not isinstance(separator, str) or not isinstance(items, ast.List | ast.Tuple):
         return None
-    if any(is_inside_jinja(text) for text in (separator, *(skeleton(names, item) for item in items.elts))):
+    if any(is_inside_jinja(text) for text in (separator, *(known_text(names, item) for item in items.elts))):
         raise Blocked.at(call, INSIDE_JINJA)
-    return call, carrier.between(UNKNOWN_TEXT + separator, UNKNOWN_TEXT)
+    return call, carrier.between(HOLE + separator, HOLE)
 
 
 def _placed(node: ast.expr, pieces: list[str | None], carrier: Carrier) -> Carrier:
     """None stands for the value. Of several places, the last decides the ending; none may be inside Jinja."""
     places = [position for position, piece in enumerate(pieces) if piece is None]
-    texts = [UNKNOWN_TEXT if piece is None else piece for piece in pieces]
+    texts = [HOLE if piece is None else piece for piece in pieces]
     if not places or any(is_inside_jinja("".join(texts[:place]) + carrier.before) for place in places[:-1]):
         raise Blocked.at(node, INSIDE_JINJA if places else _FORMATTED)
     return carrier.between("".join(texts[: places[-1]]), "".join(texts[places[-1] + 1 :]))

@@ -70,11 +70,11 @@ def shipped_variables(files: Iterable[Path], sources: Mapping[Path, Source]) -> 
             continue
         if not named.isdisjoint(values) or (values and _SURE_NAME.fullmatch(path.name)):
             exports.append(path)
-            merged |= {key: value for key, value in values.items() if key not in merged or holds_jinja(value)}
+            merged |= {key: value for key, value in values.items() if key not in merged or has_jinja(value)}
     return merged, exports
 
 
-def holds_jinja(value: str) -> bool:
+def has_jinja(value: str) -> bool:
     return "{{" in value or "{%" in value or "{#" in value
 
 

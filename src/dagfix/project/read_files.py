@@ -49,8 +49,7 @@ def read_sources(paths: Iterable[Path]) -> tuple[dict[Path, Source], list[Unread
                 sources[path] = read
             else:
                 unreadable.append(read)
-    # Only the migration of a SubDAG edits templates, and some projects hold thousands.
-    for path in templates if any("SubDag" in source.text for source in sources.values()) else ():
+    for path in templates:
         data = small_file(path)
         if b"{{" in data or b"{%" in data:
             # Latin-1 keeps every byte of a template that is not UTF-8.

@@ -8,7 +8,8 @@ from functools import cache
 from dagfix.analysis.airflow.lookups import Read, possible_writes, written_key
 from dagfix.analysis.flow.calls import bind, defaults
 from dagfix.analysis.flow.effects import Effects, Survey
-from dagfix.analysis.flow.values import UNKNOWN_TEXT, assignment_of, changes_in_place, may_equal, skeleton
+from dagfix.analysis.flow.strings import HOLE, known_text, may_equal
+from dagfix.analysis.flow.values import assignment_of, changes_in_place
 from dagfix.analysis.libraries.known_calls import CHECKS_AND_REPORTS
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.annotations import quoted_names
@@ -169,11 +170,11 @@ def conflicting_write(project: Project, read: Read, constant: Constant | None = 
     """A `Variable.set` that may be of this key. One whose key is unknown counts in the files that use the value."""
     if read.kind != "Variable" or not (writes := project.fact(_writes)):
         return None
-    key = skeleton(project.names, read.key_node)
+    key = known_text(project.names, read.key_node)
     references = project.names.references(constant.symbol) if constant else []
     near = {module_of(node) for node in (read.call, *references)}
     for call, written in writes:
-        if may_equal(key, written) and (UNKNOWN_TEXT not in (key, written) or module_of(call) in near):
+        if may_equal(key, written) and (HOLE not in (key, written) or module_of(call) in near):
             return call
     return None
 
@@ -184,7 +185,7 @@ def _writes(project: Project) -> list[tuple[ast.Call, str]]:
     running = [call for call in calls if project.phases.parsing(call) or project.phases.may_run_in_task(call)]
     keys = [(call, key) for call in running if (key := written_key(project.names, call))]
     given = [found for _, key in keys for found in _given_for(project, key)]
-    return [(call, skeleton(project.names, key)) for call, key in (*keys, *given)]
+    return [(call, known_text(project.names, key)) for call, key in (*keys, *given)]
 
 
 def _given_for(project: Project, key: ast.expr) -> list[tuple[ast.Call, ast.expr]]:

@@ -1,7 +1,6 @@
 """What an expression is known to be without running it."""
 
 import ast
-import re
 import textwrap
 from collections.abc import Iterator
 from typing import Any
@@ -13,7 +12,6 @@ from dagfix.analysis.python.scopes import Symbol
 from dagfix.analysis.python.tree import call_of, keyword, parent, symbol_of
 
 UNKNOWN: Any = object()
-UNKNOWN_TEXT = "\0"
 
 
 def assignment_of(symbol: Symbol) -> ast.Assign | ast.AnnAssign | None:
@@ -95,33 +93,3 @@ def changes_in_place(names: Names, symbol: Symbol, seen: frozenset[Symbol] = fro
         if other and other not in seen:
             inner = changes_in_place(names, other, seen | {symbol})
             yield from [reference] if function and next(inner, None) else inner
-
-
-def skeleton(names: Names, node: ast.expr | None, depth: int = 20) -> str:
-    """The text of a string, with UNKNOWN_TEXT for each part that is not known."""
-    node = node and follow(names, node)
-    if isinstance(node, ast.Constant):
-        return str(node.value)
-    if isinstance(node, ast.JoinedStr) and depth:
-        return "".join(skeleton(names, part, depth - 1) for part in node.values)
-    if isinstance(node, ast.FormattedValue) and node.conversion == -1 and not node.format_spec:
-        return skeleton(names, node.value, depth)
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add) and depth:
-        # A long sum nests on the left, which must not use up the depth.
-        left = skeleton(names, node.left, depth - (not isinstance(node.left, ast.BinOp)))
-        return left + skeleton(names, node.right, depth - 1)
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod) and depth:
-        return re.sub(r"%(\(\w+\))?[\d.]*[a-z]", UNKNOWN_TEXT, skeleton(names, node.left, depth - 1))
-    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr == "format" and depth:
-        pattern = skeleton(names, node.func.value, depth - 1)
-        return re.sub(r"(\{)\{|(\})\}|\{[^{}]*\}", lambda field: field[1] or field[2] or UNKNOWN_TEXT, pattern)
-    return UNKNOWN_TEXT
-
-
-def may_equal(one: str, other: str) -> bool:
-    """Whether two skeletons can be the same text."""
-    if UNKNOWN_TEXT not in one + other:
-        return one == other
-    ones, others = one.split(UNKNOWN_TEXT), other.split(UNKNOWN_TEXT)
-    starts = ones[0].startswith(others[0]) or others[0].startswith(ones[0])
-    return starts and (ones[-1].endswith(others[-1]) or others[-1].endswith(ones[-1]))
