@@ -20,6 +20,14 @@ class Layout:
     def in_dag_folder(self, path: Path) -> bool:
         return _is_under(path, self.dag_folders)
 
+    def holds_dags(self, path: Path) -> bool:
+        return any(_is_under(folder, (path,)) for folder in self.dag_folders)
+
+    def distance_from_dags(self, folder: Path) -> tuple[int, int]:
+        """Steps down to `folder` from the way between the root and the DAG folder, and then steps up that way."""
+        shared = len(Path(os.path.commonpath([folder, self.dag_folders[0]])).parts)
+        return len(folder.parts) - shared, len(self.dag_folders[0].parts) - shared
+
     def is_test(self, path: Path) -> bool:
         is_named_so = path.name.startswith(("test_", "conftest.")) or path.name.endswith("_test.py")
         return is_named_so or not {"test", "tests"}.isdisjoint(path.parts[len(self.root.parts) :])
