@@ -16,6 +16,7 @@ from dagfix.analysis.flow.durations import DAY, cron_interval, seconds
 from dagfix.analysis.flow.mappings import Entries, Mappings, either
 from dagfix.analysis.flow.values import constant
 from dagfix.analysis.project import Project
+from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function
 from dagfix.analysis.python.tree import (
     ancestors,
@@ -63,6 +64,18 @@ class Dags:
         self._entered = cache(self._enter)
         self._narrowed = cache(self._mappings.narrowed_to)
         self._given_defaults = cache(self._read_defaults)
+
+    def in_module(self, module: Module) -> list[ast.expr]:
+        """Each `DAG(...)` and `@dag`, and the `__init__` call by which a subclass of DAG passes on its arguments."""
+        decorators = [part for function in module.functions for part in function.decorator_list]
+        renamed = {alias.asname for alias in module.nodes(ast.alias)}
+        nodes = dict.fromkeys((*module.nodes(ast.Call), *decorators))
+        named = [node for node in nodes if (name := last_name(_callee(node))) in renamed or name.lower() == "dag"]
+        found = [node for node in named if self._is(node, "DAG")]
+        for definition in module.nodes(ast.ClassDef):
+            if any(airflow_name(self._names, base) == "DAG" for base in definition.bases):
+                found += [call for calls in self._sites.base_calls(definition)[:1] for call in calls]
+        return sorted(found, key=lambda node: (node.lineno, node.col_offset))
 
     def dags(self, call: ast.expr, given: Entries | None = None) -> Owners:
         """By `dag=`, else by `with` or `@dag`. `given` stands in for the call's keywords, as for a `@task`."""
