@@ -201,15 +201,23 @@ def test_without_a_target_the_helper_runs_on_what_the_imports_allow(tmp_path):
 def test_airflow_does_not_parse_the_helper(tmp_path):
     write_files(tmp_path, {"dags/.airflowignore": "drafts"})
     migrate(tmp_path, outside=NEXT)
-    assert (tmp_path / "dags/.airflowignore").read_text().split() == ["drafts", r"^task_group_helpers\.py$"]
-    assert load(tmp_path).workspace.parsed_by_airflow == {tmp_path / "dags/shop.py"}
+    assert (tmp_path / "dags/.airflowignore").read_text().startswith("drafts\n")
+    for target in (2, 11), (3, 3):
+        assert load(tmp_path, target).workspace.parsed_by_airflow == {tmp_path / "dags/shop.py"}
 
 
 def test_a_later_run_adds_to_the_helper(tmp_path):
     migrate(tmp_path, operator=", retries=1")
     migrate(tmp_path, outside=NEXT)
     helper = load(tmp_path).modules[tmp_path / "dags/task_group_helpers.py"]
-    assert set(helper.scope.symbols) == {"EmptyOperator", "add_retries", "_empty", "add_gate", "as_one_task"}
+    assert set(helper.scope.symbols) == {
+        "EmptyOperator",
+        "timedelta",
+        "add_retries",
+        "_empty",
+        "add_gate",
+        "as_one_task",
+    }
 
 
 def test_finding_nothing_does_not_load_libcst():

@@ -16,7 +16,7 @@ _CARRIED_OVER = frozenset(
     | {"propagate_skipped_state", "conf", "task_group"}
 )
 _OF_THE_WAITING_TASK = frozenset(
-    {"executor", "executor_config", "queue", "pool", "pool_slots", "priority_weight", "weight_rule", "resources"}
+    {"executor", "executor_config", "queue", "pool_slots", "priority_weight", "weight_rule", "resources"}
     | {"mode", "poke_interval", "exponential_backoff", "max_wait", "run_as_user", "owner", "start_date", "params"}
     | {"retry_exponential_backoff", "max_retry_delay", "email_on_retry", "email_on_failure", "do_xcom_push"}
     | {"provide_context", "ignore_first_depends_on_past"}
@@ -90,7 +90,9 @@ def _report_losses(migration: Migration, site: Site, entries: Entries) -> None:
             continue
         if key in _OF_THE_WAITING_TASK:
             if is_explicit:
-                migration.note("Settings that only placed the waiting task, such as its queue or pool, go with it.")
+                migration.note("Settings that only placed the waiting task, such as its queue, go with it.")
+        elif key == "pool" and not _child_has_too(site, entries, key):
+            migration.lose("the operator's `pool` no longer limits how many of the SubDAGs run at once", values[0])
         elif key in _OF_ITS_PAGE:
             if is_explicit:
                 migration.note(f"The operator's {key} is dropped: a group has no page of its own.")

@@ -4,7 +4,6 @@ It gets only the functions that some SubDAG needs.
 """
 
 import ast
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from string import Template
@@ -12,10 +11,10 @@ from string import Template
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.tree import module_of, parent
-from dagfix.project import airflowignore
 from dagfix.rewrite.edit.draft import Draft
 from dagfix.rewrite.engine.change import Edit, Import
 from dagfix.rewrite.engine.codemod import Blocked
+from dagfix.rewrite.ignore_lines import ignore_edits
 from dagfix_codemods.subdags.versions import Version
 
 NAME = "task_group_helpers"
@@ -127,10 +126,12 @@ def contain_short_circuits(group):
     "add_retries": '''\
 def add_retries(group, retries, retry_delay=None):
     """Give each task more attempts, since a group cannot be retried as a whole."""
+    if isinstance(retry_delay, (int, float)):
+        retry_delay = timedelta(seconds=retry_delay)
     for task in group:
         if retry_delay is not None and not task.retries:
             task.retry_delay = retry_delay
-        task.retries = (task.retries or 0) + retries
+        task.retries = (task.retries or 0) + int(retries or 0)
     return group
 ''',
 }
@@ -159,8 +160,12 @@ def use_helper(project: Project, draft: Draft, version: Version, name: str, user
         draft.add(Edit(path, end, end, Template(part).substitute(spellings), blank_lines=2))
     if _FUNCTIONS["_empty"] in parts:
         draft.needs.append(Import(path, spellings["module"], spellings["Empty"]))
-    if not present:
-        _keep_from_parser(project, draft, path)
+    if _FUNCTIONS["add_retries"] in parts:
+        draft.needs.append(Import(path, "datetime", "timedelta"))
+    # The helper has the words that make Airflow's safe mode parse a file.
+    for edit in () if present else ignore_edits(project, path):
+        if edit.path not in project.sources or project.may_change(edit.path):
+            draft.add(edit)
     draft.needs.append(Import(module.path, dotted, name))
 
 
@@ -198,16 +203,3 @@ def _places(project: Project, user: Module, beside: Module) -> Iterator[tuple[Pa
                         yield root / package / f"{NAME}.py", f"{package}.{NAME}"
     folder = next((folder for folder in folders if user.path.is_relative_to(folder)), folders[0])
     yield folder / f"{NAME}.py", NAME
-
-
-def _keep_from_parser(project: Project, draft: Draft, path: Path) -> None:
-    """The helper has the words that make Airflow's safe mode parse a file."""
-    for folder in project.layout.dag_folders:
-        ignore = folder / airflowignore.FILE_NAME
-        source = project.sources.get(ignore)
-        if path.is_relative_to(folder) and (source is None or project.may_change(ignore)):
-            text = source.text if source else ""
-            name = path.relative_to(folder).as_posix()
-            is_glob = project.workspace.ignore_syntax == "glob"
-            line = f"/{name}" if is_glob else f"^{re.escape(name)}$"
-            draft.add(Edit(ignore, len(text), len(text), "\n" * (text[-1:] not in ("", "\n")) + line + "\n"))

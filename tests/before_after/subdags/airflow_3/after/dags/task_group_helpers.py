@@ -1,14 +1,18 @@
 """Make a TaskGroup start and end the way a single task does."""
 
+from datetime import timedelta
+
 from airflow.providers.standard.operators.empty import EmptyOperator
 
 
 def add_retries(group, retries, retry_delay=None):
     """Give each task more attempts, since a group cannot be retried as a whole."""
+    if isinstance(retry_delay, (int, float)):
+        retry_delay = timedelta(seconds=retry_delay)
     for task in group:
         if retry_delay is not None and not task.retries:
             task.retry_delay = retry_delay
-        task.retries = (task.retries or 0) + retries
+        task.retries = (task.retries or 0) + int(retries or 0)
     return group
 
 
