@@ -28,10 +28,11 @@ from dagfix.analysis.python.tree import (
     symbol_of,
     text_of,
 )
-from dagfix.rewrite.edit.lines import comments_above, comments_in, trailing_comment
+from dagfix.rewrite.edit.lines import comments_above
 from dagfix.rewrite.engine.change import Change, Edit, Freed, Import
 from dagfix.rewrite.engine.codemod import Blocked, change_at
 from dagfix.rewrite.engine.wording import dag_files
+from dagfix.rewrite.imports.requests import as_import, comment_of
 from dagfix_codemods.imports.annotations import defer_annotation
 from dagfix_codemods.imports.groups import Group
 from dagfix_codemods.imports.submodules import bare_uses, borrower, reached_through_its_package
@@ -182,8 +183,6 @@ def _spared_files(project: Project, group: Group, homes: list[Home]) -> int:
 
 
 def _imports(group: Group, symbol: Symbol, uses: _Uses) -> list[Import]:
-    from dagfix.rewrite.imports.statements import as_import
-
     needs = []
     submodules = bare_uses(symbol)
     for alias in symbol.bindings:
@@ -195,7 +194,7 @@ def _imports(group: Group, symbol: Symbol, uses: _Uses) -> list[Import]:
             modules = [submodules.get(name, plain.module) for name in names] if "." not in plain.module else []
             modules = modules or [plain.module, *(submodules[name] for name in names if name in submodules)]
             copies += [replace(plain, module=dotted, inside=home.lineno) for dotted in dict.fromkeys(modules)]
-        comment = _comment_of(alias, statement)
+        comment = comment_of(alias, statement)
         is_pragma = any(word in comment for word in _PRAGMAS)
         goes_whole = set(statement.names) <= set(group.aliases)
         if copies and (goes_whole or statement.lineno < last_line(statement)):
@@ -213,15 +212,6 @@ def _comments_above(alias: ast.alias, statement: ImportStatement) -> tuple[str, 
     is_last_of_paragraph = not "".join(lines[last_line(statement) :][:1]).strip()
     heading = comments_above(statement) if is_last_of_paragraph and position == 0 else []
     return (*heading, *(comment for comment in own if not any(word in comment for word in _PRAGMAS)))
-
-
-def _comment_of(alias: ast.alias, statement: ImportStatement) -> str:
-    """The comment on the name's line, if it can only be about this name or about the whole statement."""
-    if statement.lineno == last_line(statement):
-        return trailing_comment(statement)
-    shares_line = sum(other.lineno == alias.lineno for other in statement.names) > 1
-    line = module_of(alias).lines[alias.lineno - 1]
-    return "" if shares_line or "(" in line or ")" in line else "".join(comments_in(line))
 
 
 def _doubt_about_unused(project: Project, symbol: Symbol) -> str | None:

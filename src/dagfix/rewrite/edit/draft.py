@@ -16,8 +16,7 @@ from dagfix.analysis.python.hidden_uses import Obstacle
 from dagfix.analysis.python.tree import ancestors, first_line, last_line, module_of, span, statement_of, text_of
 from dagfix.project.source import Source
 from dagfix.rewrite.edit.lines import comments_above, comments_in, remove_statement
-from dagfix.rewrite.edit.splice import splice
-from dagfix.rewrite.edit.syntax import trimmed
+from dagfix.rewrite.edit.splice import splice, trimmed
 from dagfix.rewrite.engine.change import Edit, Freed, Import
 from dagfix.rewrite.engine.codemod import Blocked
 

@@ -4,12 +4,23 @@ import ast
 import io
 import re
 import tokenize
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from dagfix.analysis.python.module import Module
-from dagfix.analysis.python.tree import block_of, first_line, is_docstring, last_line, module_of, span, text_of
+from dagfix.analysis.python.tree import (
+    ancestors,
+    block_of,
+    first_line,
+    is_docstring,
+    last_line,
+    module_of,
+    parent,
+    span,
+    statement_of,
+    text_of,
+)
 from dagfix.rewrite.edit.splice import splice
 from dagfix.rewrite.engine.change import Edit
 
@@ -37,6 +48,37 @@ def indent_of(statement: ast.stmt) -> str:
     return line[: len(line) - len(line.lstrip())].replace("\f", "")
 
 
+def leading_space(text: str) -> str:
+    return text[: len(text) - len(text.lstrip(" \t"))]
+
+
+def line_indent(node: Any) -> str:
+    """Of the line on which the node starts."""
+    return leading_space(module_of(node).lines[node.lineno - 1])
+
+
+def shifted(text: str, old: str, new: str) -> str:
+    """Moves all lines but the first from one indentation to another. Strings and empty lines stay as they are."""
+    if "\n" not in text or old == new:
+        return text
+    in_strings, opened = set[int](), []
+    for token in _tokens(text):
+        kind = tokenize.tok_name[token.type]
+        if kind.endswith("STRING_START"):
+            opened.append(token.start[0])
+        elif kind == "STRING" or kind.endswith("STRING_END"):
+            in_strings.update(range(token.start[0] if kind == "STRING" else opened.pop(), token.end[0]))
+    return "\n".join(
+        new + line.removeprefix(old) if number and line.strip() and number not in in_strings else line
+        for number, line in enumerate(text.split("\n"))
+    )
+
+
+def _tokens(text: str) -> Iterator[tokenize.TokenInfo]:
+    """In parentheses, where indentation means nothing."""
+    return tokenize.generate_tokens(io.StringIO(f"({text}\n)").readline)
+
+
 def indent_step(module: Module) -> str:
     """One level of the file's indentation."""
     for statement in module.tree.body:
@@ -57,7 +99,7 @@ def stands_alone(statement: ast.stmt) -> bool:
     return starts_line(statement) and _rest_of_line(statement)[:1] in ("", "#")
 
 
-def starts_line(statement: ast.stmt) -> bool:
+def starts_line(statement: ast.stmt | ast.expr | ast.keyword) -> bool:
     module = module_of(statement)
     return not module.text[module.line_start(statement.lineno) : span(statement)[0]].strip()
 
@@ -73,11 +115,8 @@ def trailing_comment(statement: ast.stmt) -> str:
 
 
 def comments_in(text: str) -> list[str]:
-    """Of an expression or a simple statement."""
-    if "#" not in text:
-        return []
-    tokens = tokenize.generate_tokens(io.StringIO(f"({text}\n)").readline)
-    return [token.string for token in tokens if token.type == tokenize.COMMENT]
+    """Of whole expressions or statements."""
+    return [token.string for token in _tokens(text) if token.type == tokenize.COMMENT] if "#" in text else []
 
 
 def own_comments(statement: ast.stmt) -> list[str]:
@@ -96,30 +135,58 @@ def comments_above(statement: ast.stmt) -> list[str]:
     return [text.strip() for text in module.lines[line:start]] if line else []
 
 
-def remove_statement(statement: ast.stmt, moved_comments: Sequence[str] = ()) -> Edit:
-    """Removes a simple statement. Its comments stay in its place, but for those that went elsewhere."""
-    module, indent = module_of(statement), indent_of(statement)
+def comments_of(node: ast.AST) -> list[str]:
+    """Inside it, and at the end of a statement's line."""
+    if isinstance(node, ast.stmt):
+        return own_comments(node)
+    is_decorator = node in getattr(parent(node), "decorator_list", ())
+    return comments_in(text_of(node) + _rest_of_line(node) * is_decorator)
+
+
+def comments_written_above(node: Any, comments: Sequence[str]) -> tuple[ast.AST, Edit]:
+    """Above the argument, the item or the statement that holds the node and starts a line; and which that is."""
+    module, statement = module_of(node), statement_of(node)
+    holders = [outer for outer in (node, *ancestors(node)) if isinstance(outer, ast.expr | ast.keyword | ast.stmt)]
+    if node in getattr(statement, "decorator_list", ()):
+        holders = []
+    holder = next(
+        (one for one in holders if starts_line(one) and not module.lines[one.lineno - 2].endswith("\\")), statement
+    )
+    line = first_line(holder)
+    return holder, replace_lines(module, line, line - 1, [line_indent(holder) + text for text in comments], None)
+
+
+def removal(statement: ast.stmt, filler: Sequence[str]) -> Edit:
     if not stands_alone(statement):
         return _remove_from_shared_line([statement])
-    above = comments_above(statement)
-    first = statement.lineno - (len(above) if all(comment in moved_comments for comment in above) else 0)
-    kept = [comment for comment in own_comments(statement) if comment not in moved_comments]
-    if indent and len(block_of(statement)) == 1:
-        kept.append("pass")
-    return replace_lines(module, first, last_line(statement), [indent + line for line in kept])
+    return replace_lines(module_of(statement), first_line(statement), last_line(statement), filler)
 
 
-def remove_statements(statements: Sequence[ast.stmt], moved_comments: Sequence[str] = ()) -> list[Edit]:
-    """Of one block, in order. Neighbours on one line go in one edit."""
+def remove_statement(statement: ast.stmt, moved_comments: Sequence[str] = ()) -> Edit:
+    return remove_statements([statement], moved_comments, is_block_kept=False)[0]
+
+
+def remove_statements(statements: Sequence[ast.stmt], moved_comments: Sequence[str], is_block_kept: bool) -> list[Edit]:
+    """Simple ones of one block, in order. Their comments stay in their place, but for those that went elsewhere."""
     runs: list[list[ast.stmt]] = []
     for statement in statements:
         if runs and _beside(runs[-1][-1], 1) is statement:
             runs[-1].append(statement)
         else:
             runs.append([statement])
-    return [
-        remove_statement(run[0], moved_comments) if len(run) == 1 else _remove_from_shared_line(run) for run in runs
-    ]
+    edits = []
+    for run in runs:
+        last, indent = run[-1], indent_of(run[-1])
+        if not stands_alone(last):
+            edits.append(_remove_from_shared_line(run))
+            continue
+        above = comments_above(last)
+        first = last.lineno - (len(above) if all(comment in moved_comments for comment in above) else 0)
+        kept = [comment for comment in own_comments(last) if comment not in moved_comments]
+        is_emptied = indent and not is_block_kept and run is runs[-1] and len(statements) == len(block_of(last))
+        kept += ["pass"] if is_emptied else []
+        edits.append(replace_lines(module_of(last), first, last_line(last), [indent + line for line in kept]))
+    return edits
 
 
 def _beside(statement: ast.stmt, step: int) -> ast.stmt | None:

@@ -14,11 +14,21 @@ def splice(text: str, edits: Iterable[Edit]) -> str:
         if edit.start < position:
             raise ValueError(f"edits overlap in {edit.path}")
         pieces.append(text[position : edit.start])
+        if edit.start == len(text) and _is_new_line(edit) and "".join(map(_text, pieces))[-1:] not in ("", "\n"):
+            pieces.append("\n")
         pieces += [edit.text] if edit.blank_lines is None else [edit.blank_lines, edit.text, edit.blank_lines]
         position = edit.end
     pieces.append(text[position:])
     result = _joined(pieces)
     return result.removesuffix("\n") if text and not text.endswith("\n") else result
+
+
+def _is_new_line(edit: Edit) -> bool:
+    return edit.text.endswith("\n") and not edit.text.startswith("\n")
+
+
+def _text(piece: str | int) -> str:
+    return piece if isinstance(piece, str) else ""
 
 
 def _joined(pieces: list[str | int]) -> str:
@@ -75,3 +85,16 @@ class Claims:
     def add(self, edit: Edit) -> None:
         self._edits.add(edit)
         insort(self._ranges, (edit.start, edit.end))
+
+
+def trimmed(edit: Edit, old: str) -> Edit:
+    """Less what its text shares, at either end, with the text that it replaces."""
+    new = edit.text
+    head = _shared_start(old, new)
+    tail = _shared_start(old[head:][::-1], new[head:][::-1])
+    return Edit(edit.path, edit.start + head, edit.end - tail, new[head : len(new) - tail])
+
+
+def _shared_start(one: str, other: str) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((position for position, (left, right) in pairs if left != right), min(len(one), len(other)))

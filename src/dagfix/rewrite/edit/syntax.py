@@ -7,6 +7,7 @@ import libcst as cst
 
 from dagfix.analysis.python.tree import module_of, parent, span, text_of
 from dagfix.rewrite.edit.lines import comments_in, indent_step, line_limit
+from dagfix.rewrite.edit.splice import trimmed
 from dagfix.rewrite.engine.change import Edit
 from dagfix.rewrite.engine.codemod import Blocked
 
@@ -35,19 +36,6 @@ def parse_expression(node: ast.expr) -> cst.BaseExpression:
 def smallest_edit(node: ast.AST, rebuilt: cst.CSTNode) -> Edit:
     """Covers only what differs, so that a change to another part of the node does not have to wait."""
     return trimmed(Edit(module_of(node).path, *span(node), code(rebuilt)), text_of(node))
-
-
-def trimmed(edit: Edit, old: str) -> Edit:
-    """Less what its text shares, at either end, with the text that it replaces."""
-    new = edit.text
-    head = _shared_start(old, new)
-    tail = _shared_start(old[head:][::-1], new[head:][::-1])
-    return Edit(edit.path, edit.start + head, edit.end - tail, new[head : len(new) - tail])
-
-
-def _shared_start(one: str, other: str) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((position for position, (left, right) in pairs if left != right), min(len(one), len(other)))
 
 
 def new_line(indent: str, like: cst.BaseParenthesizableWhitespace | None = None) -> cst.ParenthesizedWhitespace:

@@ -34,6 +34,8 @@ class Import:
     for_type_checkers: bool = False
     comment: str = ""
     comments_above: tuple[str, ...] = ()
+    beside: tuple[int, int] | None = None
+    """The position of an imported name, in any block. The import joins that block, whatever `inside` says."""
 
     @property
     def bound_name(self) -> str:
@@ -48,6 +50,10 @@ class Freed:
     name: str
     gone: bool = False
     """The import must go whatever else is true: the change has moved it, or removed what it names."""
+    at: tuple[int, int] | None = None
+    """With `gone`: the position of the one imported name that goes, in any block."""
+    scope: tuple[str, ...] | None = None
+    """For an import in a block: the names of the functions and classes around it."""
 
 
 class Review(NamedTuple):

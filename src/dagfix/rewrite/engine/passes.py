@@ -148,8 +148,8 @@ class _Passes:
 
     def _may_free(self, freed: Freed) -> bool:
         symbol = self.project.modules[freed.path].scope.symbols.get(freed.name)
-        if freed.gone or symbol is None:
-            return freed.gone
+        if freed.gone or freed.scope or symbol is None:
+            return freed.gone or bool(freed.scope)
         return not self.project.names.takers(symbol) and not self.project.exposure.of_name(symbol)
 
     def _suppression(self, codemod: str, change: Change) -> Change:

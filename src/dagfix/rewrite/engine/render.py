@@ -14,6 +14,7 @@ from dagfix.project.airflowignore import passes_safe_mode
 from dagfix.project.source import Source
 from dagfix.rewrite.edit.splice import splice
 from dagfix.rewrite.engine.change import Change, Edit, Freed, Import
+from dagfix.rewrite.imports.update import placed_import_edits, top_level_import_edits
 
 _SAFE_MODE_NOTE = "Airflow's safe mode looks for these words in a DAG file"
 
@@ -76,16 +77,14 @@ class Renderer:
     def _file(self, source: Source, module: Module | None, parts: _FileChanges, new: frozenset[str]) -> Module | Source:
         if source.path.suffix != ".py":
             return _spliced(source, parts.edits)
-        # Imported here because libcst is slow to load, and a clean project needs none of it.
-        from dagfix.rewrite.imports.update import inner_import_edits, top_level_import_edits
 
         def is_local(dotted: str) -> bool:
             return dotted.rpartition(".")[2] in new or self.locator.is_local(source.path, dotted)
 
         module = module or _parsed(source)
-        inner = [wanted for wanted in parts.needs if wanted.inside is not None]
-        edits = [*(inner_import_edits(module, inner, is_local) if inner else ()), *parts.edits]
-        if not parts.edits and all(freed.gone for freed in parts.frees):
+        edits = [*placed_import_edits(module, parts.needs, parts.frees, is_local), *parts.edits]
+        is_known = all(freed.gone and not freed.at for freed in parts.frees)
+        if is_known and not parts.edits and not any(wanted.beside for wanted in parts.needs):
             # What goes is known already, which spares a parse.
             edited, pending = module, edits
         else:

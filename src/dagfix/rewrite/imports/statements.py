@@ -1,16 +1,16 @@
 """Writes import statements, and adds and removes the names of existing ones."""
 
+from __future__ import annotations
+
 import ast
 import sys
 from collections.abc import Callable, Collection, Sequence
 from itertools import groupby
 
-import libcst as cst
-
 from dagfix.analysis.python.import_graph import ImportStatement
-from dagfix.analysis.python.locator import module_name
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.tree import last_line, module_of, text_of
+from dagfix.rewrite.edit.lazy import code, cst
 from dagfix.rewrite.edit.lines import (
     comments_in,
     indent_of,
@@ -21,19 +21,11 @@ from dagfix.rewrite.edit.lines import (
     stands_alone,
     trailing_comment,
 )
-from dagfix.rewrite.edit.syntax import code, new_line
 from dagfix.rewrite.engine.change import Edit, Import
 
 IsLocal = Callable[[str], bool]
-Entry = tuple[cst.ImportAlias, cst.BaseParenthesizableWhitespace | None]
+Entry = tuple["cst.ImportAlias", "cst.BaseParenthesizableWhitespace | None"]
 """A name, and the space after it, which holds its comment."""
-
-
-def as_import(alias: ast.alias, statement: ImportStatement) -> Import:
-    path = module_of(statement).path
-    if isinstance(statement, ast.ImportFrom):
-        return Import(path, module_name(statement), alias.name, alias.asname)
-    return Import(path, alias.name, None, alias.asname)
 
 
 def statement_order(wanted: Import, is_local: IsLocal) -> tuple[int, bool, str]:
@@ -139,13 +131,19 @@ def _laid_out(
     inner = indent + module.fact(indent_step)
     indents = [*[inner] * (len(entries) - 1), indent]
     return flat.with_changes(
-        lpar=cst.LeftParen(new_line(inner, statement.lpar.whitespace_after if statement.lpar else None)),
+        lpar=cst.LeftParen(_new_line(inner, statement.lpar.whitespace_after if statement.lpar else None)),
         names=[
-            name.with_changes(comma=cst.Comma(whitespace_after=new_line(next_indent, gap)))
+            name.with_changes(comma=cst.Comma(whitespace_after=_new_line(next_indent, gap)))
             for (name, gap), next_indent in zip(entries, indents, strict=True)
         ],
         rpar=cst.RightParen(),
     )
+
+
+def _new_line(indent: str, like: cst.BaseParenthesizableWhitespace | None) -> cst.ParenthesizedWhitespace:
+    """A line break inside brackets. It keeps the comments of `like`."""
+    base = like if isinstance(like, cst.ParenthesizedWhitespace) else cst.ParenthesizedWhitespace()
+    return base.with_changes(indent=False, last_line=cst.SimpleWhitespace(indent))
 
 
 def _alias(name: str, alias: str | None) -> cst.ImportAlias:
