@@ -91,8 +91,10 @@ def _report_losses(migration: Migration, site: Site, entries: Entries) -> None:
         if key in _OF_THE_WAITING_TASK:
             if is_explicit:
                 migration.note("Settings that only placed the waiting task, such as its queue, go with it.")
-        elif key == "pool" and not _child_has_too(site, entries, key):
-            migration.lose("the operator's `pool` no longer limits how many of the SubDAGs run at once", values[0])
+        elif key == "pool":
+            is_default = all(site.reader.literals(value, site.frame) <= {None, "default_pool"} for value in values)
+            if not is_default and not _child_has_too(site, entries, key):
+                migration.lose("the operator's `pool` no longer limits how many SubDAGs run at once", values[0])
         elif key in _OF_ITS_PAGE:
             if is_explicit:
                 migration.note(f"The operator's {key} is dropped: a group has no page of its own.")
