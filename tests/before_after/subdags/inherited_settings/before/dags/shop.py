@@ -13,6 +13,7 @@ def audit(parent, name, args=None):
     return child
 
 
+defaults = {"owner": "shop", "retries": 2, "depends_on_past": True, "pool": "default_pool", "env": {"MODE": "x"}}
 
 dag = DAG("shop", default_args=defaults, start_date=START, schedule=None)
 books = SubDagOperator(task_id="books", subdag=audit("shop", "books"), dag=dag)
