@@ -31,7 +31,7 @@ def airflow_containers(layout: Layout, files: Iterable[Path]) -> list[Container]
         path, name = container.path, layout.relative(container.path)
         has_dags = any(layout.holds_dags(mount.source) for mount in container.mounts)
         distance = (0, 0) if has_dags else layout.distance_from_dags(path.parent)
-        return bool(_SIDE_USE.search(name)), distance, path in dockerfiles, len(path.parts), len(name), name
+        return _has_side_use(path, layout.root), distance, path in dockerfiles, len(path.parts), len(name), name
 
     return sorted([*services, *images], key=rank)
 
@@ -49,12 +49,16 @@ def _parsing_service(path: Path, images: list[Container]) -> Iterator[Container]
         # It often names an image that is built from the Dockerfile beside it.
         beside = [image for image in images if image.path.is_relative_to(path.parent)]
         if beside and all(install.path == path for install in service.pip_installs):
-            built = min(beside, key=lambda image: len(str(image.path)))
+            built = min(beside, key=lambda image: (_has_side_use(image.path, path.parent), len(str(image.path))))
             service.image, service.context, service.workdir = built.image, built.context, built.workdir
             service.variables = built.variables | service.variables
             service.mounts[:0] = built.mounts
             service.pip_installs[:0] = built.pip_installs
         yield service
+
+
+def _has_side_use(path: Path, root: Path) -> bool:
+    return _SIDE_USE.search(str(path.relative_to(root))) is not None
 
 
 def _runs_airflow(container: Container) -> bool:
