@@ -38,7 +38,7 @@ def read(root, code, **others):
         ("x = {'a': 1}\nx['a'] = 2\nx.update(b=3)\nx.setdefault('b', 4)\nprobe(x)", "a=2 b=3"),
         ("x = {'a': 1, 'b': 2}\ndel x['a']\nprobe(x)", "b=2"),
         ("x = {'a': 1}\nx.pop('a')\nprobe(x)", "a?=1"),
-        ("x = {'a': 1}\nx |= {'b': 2}\nprobe(x)", "a=1 b?=2"),
+        ("x = {'a': 1}\nx |= {'b': 2}\nprobe(x)", "a=1 b=2"),
         ("x = {'a': 1}\ny = x\ny |= {'b': 2}\nprobe(x)", "a=1 b?=2"),
         ("x = {'a': 1}\nif fast:\n    x['a'] = 2\nprobe(x)", "a=1|2"),
         ("x = {}\nprobe(x)\nx['a'] = 2", "a?=2"),

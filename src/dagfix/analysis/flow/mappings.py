@@ -13,7 +13,9 @@ from typing import Any, TypeVar
 
 from dagfix.analysis.airflow.api import builds_dag
 from dagfix.analysis.flow.calls import call_given, defaults, parameters
-from dagfix.analysis.flow.provenance import NONE, Provenance
+from dagfix.analysis.flow.containers import COPIERS
+from dagfix.analysis.flow.graph import FlowGraph
+from dagfix.analysis.flow.provenance import NONE
 from dagfix.analysis.flow.values import constant, follow
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.scopes import Function
@@ -21,7 +23,6 @@ from dagfix.analysis.python.tree import block_of, call_of, last_name, parent, st
 
 Answer = TypeVar("Answer")
 
-_COPIERS = ("dict", "collections.OrderedDict", "copy.copy", "copy.deepcopy", "types.MappingProxyType")
 _CLASS_NAME = re.compile(r"([A-Z][a-z]+)+")
 _DEEPEST = 40
 
@@ -79,7 +80,7 @@ def merged(parts: Iterable[Entries]) -> Entries:
 class Mappings:
     def __init__(self, project: Project) -> None:
         self._names = project.names
-        self.provenance = Provenance(project)
+        self.provenance = project.fact(FlowGraph)
         self._sites = self.provenance.sites
         self._answers: dict[tuple[str, ast.AST], Any] = {}
         self._open: list[tuple[str, ast.AST]] = []
@@ -303,7 +304,7 @@ class Mappings:
                 return merged(self._entry(key, value) if key else self.entries(value) for key, value in pairs)
             case ast.BinOp(left=left, op=ast.BitOr(), right=right):
                 return self.entries(left) | self.entries(right)
-            case ast.Call(func=callee) if self._names.qualified(callee) in _COPIERS:
+            case ast.Call(func=callee) if self._names.qualified(callee) in COPIERS:
                 return self._arguments_merged(made)
             case ast.Call(func=ast.Attribute(value=owner, attr="copy"), args=[]):
                 return self.entries(owner)

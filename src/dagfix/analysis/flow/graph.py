@@ -1,0 +1,98 @@
+"""The one flow graph: where a value goes and where it came from, through calls, objects, containers and files.
+
+Use `project.fact(FlowGraph)`. Every answer is a "may": it holds for every path through the code.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+from dagfix.analysis.flow.callsites import CallSites
+from dagfix.analysis.flow.forward import Forward
+from dagfix.analysis.flow.holders import ENTRY, ITEM, End, Holder, Key, Step, Trail, Use
+from dagfix.analysis.flow.provenance import Backward
+from dagfix.analysis.python.scopes import Symbol
+from dagfix.analysis.python.tree import call_of, parent
+
+if TYPE_CHECKING:
+    from dagfix.analysis.project import Project
+
+Onward = Callable[[End], Iterable[Holder]]
+"""Says how a trail goes on from one of its ends."""
+
+
+def stop(_: End) -> Iterable[Holder]:
+    return ()
+
+
+def same_value(end: End) -> Iterable[Holder]:
+    """Also behind decorators, into an operator's constructor, and out of objects that are not known."""
+    return end.beyond
+
+
+def derived(end: End) -> Iterable[Holder]:
+    """Also all that is computed from the value, or taken out of it."""
+    return (*end.beyond, *(Holder(result, (), end.holder.calls) for result in end.results))
+
+
+class FlowGraph:
+    def __init__(self, project: Project) -> None:
+        self._names = project.names
+        self.sites = CallSites(project)
+        backward = Backward(project, self.sites)
+        self.sources = backward.sources
+        self.origins = backward.origins
+        self.imported = backward.imported
+        self.is_well_known = backward.is_well_known
+        self.is_foreign = backward.is_foreign
+        self._forward = Forward(project, self.sites, backward)
+        self.holders = cache(self._holders)
+        self.changes = cache(self._changes)
+        self._steps: dict[Holder, list[Step]] = {}
+
+    def steps(self, holder: Holder) -> list[Step]:
+        """One step forward."""
+        if holder not in self._steps:
+            self._steps[holder] = self._forward.steps(holder)
+        return self._steps[holder]
+
+    def trail(self, *starts: ast.AST | Holder, onward: Onward = stop) -> Trail:
+        """All that may hold the value of an expression, a parameter, a `def` or a `class`, and every use of it."""
+        found = dict.fromkeys(start if isinstance(start, Holder) else Holder(start) for start in starts)
+        holders, ends = list(found), dict[End, None]()
+        for holder in holders:
+            for step in self.steps(holder):
+                if isinstance(step, End):
+                    ends[step] = None
+                for reached in onward(step) if isinstance(step, End) else (step,):
+                    if reached not in found:
+                        found[reached] = None
+                        holders.append(reached)
+        return Trail(holders, list(ends))
+
+    def _holders(self, made: ast.AST) -> list[ast.AST]:
+        """Every node that may be the very object that an expression makes, or a parameter is. It comes first."""
+        trail = self.trail(made, onward=same_value)
+        return list(dict.fromkeys(holder.node for holder in trail.holders if not holder.path))
+
+    def _changes(self, symbol: Symbol) -> list[ast.AST]:
+        """Where the object of a name, or a part of it, may be changed in place. Within a callee, the call."""
+        references = self._names.references(symbol)
+        changes = (end for end in self.trail(*references, onward=self._parts).ends if end.use is Use.CHANGED)
+        places = (end.holder.calls[0][1] if end.holder.calls else parent(end.node) or end.node for end in changes)
+        return list(dict.fromkeys(places))
+
+    def _parts(self, end: End) -> Iterator[Holder]:
+        yield from end.beyond
+        outer = parent(end.node)
+        if end.path or end.use not in (Use.MEMBER, Use.OPENED, Use.ARGUMENT, Use.COMPUTED):
+            return
+        if isinstance(outer, ast.Attribute) and not call_of(outer):
+            yield end.holder.at(outer)
+        elif not (end.call and self._names.qualified(end.call.func) == "copy.deepcopy"):
+            keys: tuple[Key, ...] = (ENTRY, ITEM)
+            steps = (step for key in keys for step in self.steps(end.holder.inside(end.node, key)))
+            yield from (step for step in steps if isinstance(step, Holder))
