@@ -71,15 +71,25 @@ def parsed_files(dag_folder: str) -> list[str]:
     return sorted(find("airflow.utils.file:list_py_file_paths")(dag_folder))
 
 
-def pre_import(files: list[str]) -> None:
+def command(is_processor: bool) -> list[str]:
+    """The arguments of the process that parses: the DAG processor, or else a worker."""
+    if is_airflow_2():
+        return ["scheduler"] if is_processor else ["tasks", "run"]
+    return ["dag-processor"] if is_processor else ["celery", "worker"]
+
+
+def pre_import(files: list[str]) -> dict[str, list[str]]:
+    """Returns the modules that each file names."""
     imports_of = find("airflow.utils.file:iter_airflow_imports")
     conf = find("airflow.configuration:conf")
-    section = "scheduler" if is_airflow_2() else "dag_processor"
-    if imports_of and conf.has_option(section, "parsing_pre_import_modules"):
-        for file in files if conf.getboolean(section, "parsing_pre_import_modules") else ():
-            for module in imports_of(file):
-                with contextlib.suppress(Exception):
-                    importlib.import_module(module)
+    option = "scheduler" if is_airflow_2() else "dag_processor", "parsing_pre_import_modules"
+    if not (imports_of and conf.has_option(*option) and conf.getboolean(*option)):
+        return {}
+    named = {file: list(imports_of(file)) for file in files}
+    for module in dict.fromkeys(module for modules in named.values() for module in modules):
+        with contextlib.suppress(Exception):
+            importlib.import_module(module)
+    return named
 
 
 def settle() -> None:

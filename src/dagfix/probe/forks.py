@@ -9,7 +9,7 @@ import os
 import select
 import signal
 import time
-from typing import Any, Callable, Dict
+from typing import Any, Callable, Dict, Sequence
 
 Message = Dict[str, Any]
 _POLL_SECONDS = 0.1
@@ -18,6 +18,7 @@ _POLL_SECONDS = 0.1
 class Channel:
     def __init__(self, incoming: int, outgoing: int) -> None:
         self.incoming, self.outgoing = incoming, outgoing
+        self.is_at_end = False
         self._buffer = b""
         self._owner = os.getpid()
 
@@ -28,31 +29,59 @@ class Channel:
         if os.getpid() != self._owner:  # a DAG file has forked, and its copy has run on to here
             os._exit(0)
         data = memoryview(line + b"\n")
+        os.set_blocking(self.outgoing, False)
         while data:
-            data = data[os.write(self.outgoing, data) :]
+            # The other end may itself be stuck in a long send.
+            readable, writable, _ = select.select([] if self.is_at_end else [self.incoming], [self.outgoing], [])
+            if readable:
+                self._read()
+            if writable:
+                with contextlib.suppress(BlockingIOError):
+                    data = data[os.write(self.outgoing, data) :]
 
     def receive_line(self, give_up: Callable[[], bool] = lambda: False) -> bytes | None:
         """None at the end of the input, or once `give_up` says so."""
-        while b"\n" not in self._buffer:
+        while not self.has_line:
             if select.select([self.incoming], [], [], _POLL_SECONDS)[0]:
-                data = os.read(self.incoming, 1 << 20)
-                if not data:
+                self._read()
+                if self.is_at_end:
                     return None
-                self._buffer += data
             elif give_up() and not select.select([self.incoming], [], [], 0)[0]:
                 return None
         line, _, self._buffer = self._buffer.partition(b"\n")
         return line
 
+    def lines_at_hand(self) -> list[bytes]:
+        """Does not wait."""
+        if select.select([self.incoming], [], [], 0)[0]:
+            self._read()
+        *lines, self._buffer = self._buffer.split(b"\n")
+        return lines
+
+    @property
+    def has_line(self) -> bool:
+        return b"\n" in self._buffer
+
     def close(self) -> None:
         os.close(self.incoming)
         os.close(self.outgoing)
 
+    def _read(self) -> None:
+        data = os.read(self.incoming, 1 << 20)
+        self._buffer += data
+        self.is_at_end = not data
+
+
+def wait_for_any(channels: Sequence[Channel]) -> None:
+    """Until one has input, or for a moment."""
+    if not any(channel.has_line for channel in channels):
+        select.select([channel.incoming for channel in channels], [], [], _POLL_SECONDS)
+
 
 class Fork:
-    """Runs `work` in a new process group. `upstream` is this process's own channel, which the child cannot use."""
+    """Runs `work` in a new process group. The child cannot use this process's channels: `upstream`, and `others`."""
 
-    def __init__(self, work: Callable[[Channel], None], upstream: Channel) -> None:
+    def __init__(self, work: Callable[[Channel], None], upstream: Channel, others: Sequence[Channel] = ()) -> None:
         (from_child, to_parent), (from_parent, to_child) = os.pipe(), os.pipe()
         self._upstream = upstream
         self.status: int | None = None
@@ -60,8 +89,8 @@ class Fork:
         if self.pid == 0:
             try:
                 os.setpgid(0, 0)
-                upstream.close()
-                Channel(from_child, to_child).close()
+                for channel in (upstream, *others, Channel(from_child, to_child)):
+                    channel.close()
                 work(Channel(from_parent, to_parent))
             finally:
                 os._exit(0)
@@ -75,12 +104,12 @@ class Fork:
             # Nothing is sent while an answer is due, so input can only mean that the asker has gone.
             if select.select([self._upstream.incoming], [], [], 0)[0]:
                 raise SystemExit
-            return self._has_ended() or time.monotonic() > deadline
+            return self.has_ended() or time.monotonic() > deadline
 
         return self.channel.receive_line(give_up)
 
     def signal(self, number: int) -> None:
-        if not self._has_ended():
+        if not self.has_ended():
             os.kill(self.pid, number)
 
     def end(self) -> None:
@@ -91,7 +120,7 @@ class Fork:
             self.status = os.waitpid(self.pid, 0)[1]
         self.channel.close()
 
-    def _has_ended(self) -> bool:
+    def has_ended(self) -> bool:
         if self.status is None:
             pid, status = os.waitpid(self.pid, os.WNOHANG)
             self.status = status if pid else None

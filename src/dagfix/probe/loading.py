@@ -7,7 +7,7 @@ import sys
 import traceback
 from typing import Any
 
-from . import airflow_api, clock, lookups, placeholders, scratch
+from . import airflow_api, clock, lookups, placeholders, profiling, scratch
 from .describe import describe, facts
 from .forks import Channel, Message
 from .names import check_names
@@ -29,7 +29,7 @@ def load(request: Message, channel: Channel) -> None:
         "unset": lookups.unset,
         "dags": [facts(dag) for dag in dags],
     }
-    channel.send({"loaded": loaded, "files": watch.files()})
+    channel.send({"loaded": loaded, "files": watch.files(), "profile": profiling.report()})
     if request["describe"] and not failure:
         channel.send({"description": describe(dags), "all_asked": lookups.asked, "files": watch.files()})
         channel.send({"names": check_names(request["known_imports"]), "files": watch.files()})
@@ -69,7 +69,8 @@ def _parse(file: str) -> tuple[Any, Message | None]:
 
     traceback.format_exc = keep_exception  # a DagBag keeps only the text
     try:
-        bag = airflow_api.load(file)
+        with profiling.recording():
+            bag = airflow_api.load(file)
         if not bag.import_errors:
             airflow_api.serialize(file, bag)
             return bag, None

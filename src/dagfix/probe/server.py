@@ -1,7 +1,8 @@
 """Imports Airflow once, and answers requests: one line of JSON each way.
 
 This process runs none of the user's code. It forks a *parent* for each version of the project, which prepares
-itself as Airflow's DAG processor or a worker would. A parent forks once for each file that it loads or times.
+itself as Airflow's DAG processor or a worker would. A parent forks a *lane* for each core in use, and a
+lane forks once for each file that it loads or times.
 """
 
 from __future__ import annotations
@@ -18,8 +19,10 @@ import time
 import traceback
 from types import FrameType
 
-from . import airflow_api, jail, loading, lookups, placeholders, scratch, timing
+from . import airflow_api, jail, loading, lookups, placeholders, profiling, scratch, timing
+from .database import Database
 from .forks import Channel, Fork, Message, end_children
+from .relay import Relay, answer
 
 _DONE = b"{}"
 
@@ -42,56 +45,59 @@ def main() -> None:
         return
     channel.send({})
     jail.adopt_orphans()
+    database = Database()
     try:
-        _serve_parents(channel, setup)
+        Relay(channel, "parent", lambda inner: _be_parent(inner, setup, database), _patience(setup) + 5).run()
     finally:
         end_children()
         os._exit(0)
 
 
-def _serve_parents(channel: Channel, setup: Message) -> None:
-    """A request with "prepare" starts its parent afresh. A parent that has died or hangs answers "lost"."""
-    parents: dict[str, Fork] = {}
-    for line in iter(channel.receive_line, None):
-        request = json.loads(line)
-        name = request["parent"]
-        if "prepare" in request:
-            if name in parents:
-                parents[name].end()
-            parents[name] = Fork(lambda inner: _serve_files(inner, setup), channel)
-        answer = None
-        with contextlib.suppress(BrokenPipeError):
-            parents[name].channel.send_line(line)
-            answer = parents[name].receive_line(time.monotonic() + max(3 * setup["seconds"], 30))
-        if answer is None:
-            parents.pop(name).end()
-        channel.send_line(answer or b'[{"lost": true}]')
+def _patience(setup: Message) -> float:
+    return float(max(3 * setup["seconds"], 180))
 
 
-def _serve_files(channel: Channel, setup: Message) -> None:
+def _be_parent(channel: Channel, setup: Message, database: Database) -> None:
+    """A request with "prepare" starts a parent afresh, so any other that comes first was meant for a lost one."""
+    request = json.loads(channel.receive_line() or b"")
+    answer(channel, request["id"], [json.dumps(_prepare(setup["root"], **request["prepare"])).encode()])
+    airflow_api.settle()
+    Relay(channel, "lane", lambda inner: _be_lane(inner, setup, database), _patience(setup)).run()
+
+
+def _be_lane(channel: Channel, setup: Message, database: Database) -> None:
     jail.adopt_orphans()
+    database.keep_apart()
     for line in iter(channel.receive_line, None):
         request = json.loads(line)
-        if "prepare" in request:
-            channel.send_line(json.dumps([_prepare(setup["root"], **request["prepare"])]).encode())
-        else:
-            channel.send_line(b"[" + b",".join(_run(request, channel, setup)) + b"]")
+        database.restore()
+        answer(channel, request["id"], _run(request, channel, setup))
 
 
 def _prepare(root: str, import_roots: list[str], dag_folders: list[str], plugins: bool, warm: bool) -> Message:
+    sys.argv[:] = ["airflow", *airflow_api.command(warm)]  # a plugin may ask which process it is in
     os.chdir(root)
     sys.path.extend(path for path in import_roots if path not in sys.path)
     importlib.invalidate_caches()
     airflow_api.load_provider_settings()
-    if plugins:
-        airflow_api.load_plugins()
-    else:
-        airflow_api.leave_plugins_out()
+    built_in = sorted(sys.modules)
+    with profiling.recording():
+        if plugins:
+            airflow_api.load_plugins()
+        else:
+            airflow_api.leave_plugins_out()
+    of_plugins = profiling.report()
     files = [file for folder in dag_folders for file in airflow_api.parsed_files(folder)]
-    if warm:
-        airflow_api.pre_import(files)
-    airflow_api.settle()
-    return {"files": [os.path.relpath(file, root) for file in files], "asked": lookups.asked}
+    with profiling.recording():
+        pre_imports = airflow_api.pre_import(files) if warm else {}
+    return {
+        "files": [os.path.relpath(file, root) for file in files],
+        "asked": lookups.asked,
+        "built_in": built_in,
+        "plugins_profile": of_plugins,
+        "pre_imports": {os.path.relpath(file, root): modules for file, modules in pre_imports.items()},
+        "pre_imports_profile": profiling.report(),
+    }
 
 
 def _run(request: Message, channel: Channel, setup: Message) -> list[bytes]:
@@ -108,7 +114,7 @@ def _run(request: Message, channel: Channel, setup: Message) -> list[bytes]:
         late = lines[-1:] != [_DONE] and time.monotonic() > deadline
         if late:
             child.signal(signal.SIGUSR1)
-            lines.append(child.receive_line(time.monotonic() + 1) or _DONE)
+            lines.append(child.receive_line(time.monotonic() + 3) or _DONE)
     finally:
         child.end()
         end_children()
@@ -117,7 +123,7 @@ def _run(request: Message, channel: Channel, setup: Message) -> list[bytes]:
 
 def _work(request: Message, channel: Channel, setup: Message, forked_at: float) -> None:
     def say_where(_signal: int, frame: FrameType | None) -> None:
-        channel.send({"stuck_at": scratch.site_of(frame)})
+        channel.send({"stuck_at": scratch.site_of(frame), "profile": profiling.report()})
 
     signal.signal(signal.SIGUSR1, say_where)
     with contextlib.suppress(ValueError, OSError):
@@ -130,7 +136,7 @@ def _work(request: Message, channel: Channel, setup: Message, forked_at: float) 
         if request["job"] == "load":
             loading.load(request, channel)
         else:
-            channel.send(timing.time_parse(request["file"], forked_at, as_worker=request["job"] == "cold"))
+            channel.send(timing.time_parse(request["file"], forked_at, request.get("for_dag")))
     except Exception as error:
         last = traceback.extract_tb(error.__traceback__)[-1]
         channel.send({"fault": f"{type(error).__name__} at {os.path.basename(last.filename)}:{last.lineno}"})

@@ -42,7 +42,7 @@ class Prover:
 
     def before(self, path: str) -> Load | None:
         if path not in self._before and path in self._sandbox.files("before"):
-            self._before[path] = self._sandbox.load_somehow("before", path, self._describe)
+            self._before[path] = self._sandbox.first_load(path)
         return self._before.get(path)
 
     def judge(self, path: str, intended: Sequence[Intended]) -> Judgement:

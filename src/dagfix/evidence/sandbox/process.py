@@ -4,7 +4,10 @@ import contextlib
 import json
 import socket
 import subprocess
+import threading
 from collections.abc import Mapping
+from concurrent.futures import Future
+from itertools import count
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -30,6 +33,8 @@ class Probe:
         setup: Message,
     ) -> None:
         self._airflow = airflow
+        self._ids, self._lock = count(), threading.Lock()
+        self._due: dict[int, Future[bytes]] | None = {}
         launcher = isolation.launcher(not options.allow_network)
         # Its output goes nowhere, since a DAG file may print a secret.
         self._process = subprocess.Popen(
@@ -54,22 +59,39 @@ class Probe:
         except BaseException:
             self.close()
             raise
+        threading.Thread(target=self._hand_out_answers, args=[self._due], daemon=True).start()
 
     def ask(self, request: Message) -> Message:
-        """The stages of the answer, merged."""
-        self._send(request)
-        return {key: value for stage in self._receive() for key, value in stage.items()}
+        """The stages of the answer, merged. Several threads may ask at once."""
+        answer: Future[bytes] = Future()
+        with self._lock:
+            if self._due is None:
+                answer.set_result(b"")
+            else:
+                self._due[request_id := next(self._ids)] = answer
+                self._send({**request, "id": request_id})
+        return {key: value for stage in self._decode(answer.result()) for key, value in stage.items()}
 
     def close(self) -> None:
         """At the end of its input the probe ends all that it has started."""
         with contextlib.suppress(BrokenPipeError):
             self._input.close()
-        self._output.close()
         try:
             self._process.wait(10)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
+        self._output.close()
+
+    def _hand_out_answers(self, due: dict[int, Future[bytes]]) -> None:
+        with contextlib.suppress(ValueError):  # the probe was closed
+            for line in self._output:
+                request_id, _, stages = line.partition(b" ")
+                due.pop(int(request_id)).set_result(stages)
+        with self._lock:
+            self._due = None
+        for answer in due.values():
+            answer.set_result(b"")
 
     def _greet(self, scratch: Scratch, options: EvidenceOptions, setup: Message, close_network: bool) -> Any:
         """The probe closes the network, and then tries to reach this listener."""
@@ -89,13 +111,16 @@ class Probe:
             return self._receive()
 
     def _send(self, message: Message) -> None:
-        with contextlib.suppress(BrokenPipeError):
+        with contextlib.suppress(BrokenPipeError, ValueError):
             self._input.write(json.dumps(message).encode() + b"\n")
             self._input.flush()
 
     def _receive(self) -> Any:
+        return self._decode(self._output.readline())
+
+    def _decode(self, line: bytes) -> Any:
         try:
-            return json.loads(self._output.readline())
+            return json.loads(line)
         except ValueError:
             raise DagfixError(
                 f"The process that loads the DAGs under {self._airflow.python} ended unexpectedly. "

@@ -3,8 +3,9 @@
 import linecache
 import os
 import tempfile
+import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -17,6 +18,7 @@ from dagfix.evidence.options import EvidenceOptions, Progress
 from dagfix.evidence.results import Conditions, Site
 from dagfix.evidence.sandbox.failures import failure_in
 from dagfix.evidence.sandbox.guesses import guesses_for
+from dagfix.evidence.sandbox.lanes import Lanes, Result, usable_cores
 from dagfix.evidence.sandbox.loads import Load
 from dagfix.evidence.sandbox.process import Message, Probe
 from dagfix.evidence.sandbox.scratch import Scratch, Side
@@ -39,15 +41,23 @@ def open_sandbox(
     progress.stage(f"Starting Airflow {airflow.version} on a scratch copy")
     with tempfile.TemporaryDirectory(prefix="dagfix-scratch-", ignore_cleanup_errors=True) as folder:
         scratch = Scratch(Path(folder).resolve(), after.layout)
-        with closing(Sandbox(scratch, before, after, airflow, options)) as sandbox:
+        with closing(Sandbox(scratch, before, after, airflow, options, progress)) as sandbox:
             yield sandbox
 
 
 class Sandbox:
     def __init__(
-        self, scratch: Scratch, before: Project | None, after: Project, airflow: Airflow, options: EvidenceOptions
+        self,
+        scratch: Scratch,
+        before: Project | None,
+        after: Project,
+        airflow: Airflow,
+        options: EvidenceOptions,
+        progress: Progress,
     ) -> None:
-        self.scratch, self.options = scratch, options
+        self.scratch, self.options, self.progress = scratch, options, progress
+        self.lanes = Lanes(scratch)
+        self.opened_at = time.monotonic()
         self._airflow, self._layout = airflow, after.layout
         self._values: dict[str, Message] = {
             "variable": dict(after.workspace.variables or {}),
@@ -62,9 +72,11 @@ class Sandbox:
         self.empty_dag = str(scratch.home / "empty_dag.py")
         Path(self.empty_dag).write_text(_EMPTY_DAG)
 
-        self._first_side = "before" if before else "after"
+        self.first_side: Side = "before" if before else "after"
         self._now = time.time()
         self._parents: dict[str, Message] = {}
+        self._preparing = threading.RLock()
+        self._first_loads: dict[str, Load] = {}
         self._plugins = True
         self._guesses: dict[str, dict[str, object]] = {}
         self._helpful_guesses: dict[str, object] = {}
@@ -72,7 +84,9 @@ class Sandbox:
         self._looked_up = False
         self._placeholders: set[tuple[str, str]] = set()
         self._configured = AirflowOptions(after.workspace, airflow.release)
-        plugins = next((root for root in self._import_roots if root.name == "plugins"), scratch.home / "no-plugins")
+        # A change may add the folder.
+        usual = scratch.root if self._dag_folders[0] == scratch.root else self._dag_folders[0].parent
+        plugins = next((root for root in self._import_roots if root.name == "plugins"), usual / "plugins")
         folders = {"core.dags_folder": str(self._dag_folders[0]), "core.plugins_folder": str(plugins)}
         setup = {
             "originals": [str(project.layout.root) for project in sides.values()],
@@ -80,15 +94,39 @@ class Sandbox:
             "connections": self._values["connection"],
         }
         self._probe = Probe(airflow, scratch, options, self._configured.for_the_probe() | folders, setup)
-        self._database = _Database(scratch.home / "airflow.db")
 
     def close(self) -> None:
         self._probe.close()
 
     def files(self, side: Side) -> list[str]:
         """What this Airflow parses: its own answer, after safe mode and `.airflowignore`."""
-        files: list[str] = self._parent(side, warm=True)["files"]
+        files: list[str] = self.processor(side)["files"]
         return files
+
+    def processor(self, side: Side) -> Message:
+        """What the DAG processor of this side did before it met a file."""
+        return self._parent(side, warm=True)
+
+    def each(self, title: str, paths: Sequence[str], work: Callable[[str], Result]) -> dict[str, Result]:
+        """`work` for each path, on all cores. It may load files, but the scratch copies move meanwhile."""
+        if paths:
+            self.progress.stage(title, len(paths))
+        results = {}
+        for path, result in self.lanes.map(work, paths, usable_cores()):
+            results[path] = result
+            self.progress.advance()
+        return {path: results[path] for path in paths}
+
+    def first_load(self, path: str) -> Load:
+        """Of the side that never changes. It is made once, for the profile and the proof alike."""
+        if path not in self._first_loads:
+            describe = self.options.verify and self.first_side == "before"
+            self._first_loads[path] = self.load_somehow(self.first_side, path, describe)
+        return self._first_loads[path]
+
+    def first_loads(self, paths: Sequence[str]) -> dict[str, Load]:
+        self.each("Loading the DAG files", [path for path in paths if path not in self._first_loads], self.first_load)
+        return {path: self._first_loads[path] for path in paths}
 
     def rewrite(self, contents: dict[Path, bytes]) -> None:
         """See `Scratch.rewrite`."""
@@ -108,10 +146,10 @@ class Sandbox:
         )
         self._known_imports = answer.get("names", {}).get("imports", self._known_imports)
         asked = answer.get("all_asked") or answer.get("loaded", {}).get("asked", [])
-        asked = [*asked, *self._parent(side, warm=True)["asked"]]
+        asked = [*asked, *self.processor(side)["asked"]]
         self._looked_up |= any(kind != "environment" for kind, _, _ in asked)
         veil = Veil(self._values[kind].get(key, "?") for kind, key, how in asked if how == "value")
-        if side == self._first_side and not as_if_set:
+        if side == self.first_side and not as_if_set:
             self._placeholders.update((kind, veil.hide(key)) for kind, key, how in asked if how == "placeholder")
         return Load(answer, failure_in(answer, veil, self.options, str(self.scratch.root)), veil)
 
@@ -139,9 +177,9 @@ class Sandbox:
             self._helpful_guesses.update(guesses)
         return load
 
-    def sample(self, side: Side, path: str, cold: bool = False) -> Message | None:
-        """One timed parse; None if it failed."""
-        return self._ask(side, path, job="cold" if cold else "warm").get("sample")
+    def sample(self, side: Side, path: str, for_dag: str | None = None) -> Message | None:
+        """One timed parse; None if it failed. With `for_dag` it is a worker's, for a task of that DAG."""
+        return self._ask(side, path, job="time", for_dag=for_dag).get("sample")
 
     def code_at(self, side: Side, site: Site) -> str:
         file = str(self.scratch.stored(side) / site.path)
@@ -179,52 +217,46 @@ class Sandbox:
         )
 
     def _ask(self, side: Side, path: str, **request: object) -> Message:
-        warm = request["job"] != "cold"
-        if self._parent(side, warm).get("broken"):
+        warm = request.get("for_dag") is None
+        name, parent = _parent_name(side, warm), self._parent(side, warm)
+        if parent.get("broken"):
             failure = {"kinds": ["Error"], "message": "the plugins or airflow_local_settings.py no longer load"}
             return {"loaded": {"failure": failure, "asked": [], "placeholders": [], "unset": {}}}
-        self.scratch.activate(side)
-        self._database.restore()
         guesses = self._guesses.setdefault(path, dict(self._helpful_guesses))
-        name = _parent_name(side, warm)
-        answer = self._probe.ask({"parent": name, "file": str(self.scratch.root / path), "guesses": guesses, **request})
-        if answer.get("lost"):
-            del self._parents[name]
+        with self.lanes.on(side) as lane:
+            file = str(self.scratch.root / path)
+            answer = self._probe.ask({"parent": name, "lane": lane, "file": file, "guesses": guesses, **request})
+        with self._preparing:
+            if answer.get("lost") == "parent" and self._parents.get(name) is parent:
+                del self._parents[name]
         return answer
 
     def _parent(self, side: Side, warm: bool) -> Message:
         name = _parent_name(side, warm)
-        while name not in self._parents:
-            self.scratch.activate(side)
-            prepare = {
-                "import_roots": list(map(str, self._import_roots)),
-                "dag_folders": list(map(str, self._dag_folders)),
-                "plugins": self._plugins,
-                "warm": warm,
-            }
+        with self._preparing:
+            while name not in self._parents:
+                self._prepare(side, warm)
+            return self._parents[name]
+
+    def _prepare(self, side: Side, warm: bool) -> None:
+        name = _parent_name(side, warm)
+        prepare = {
+            "import_roots": list(map(str, self._import_roots)),
+            "dag_folders": list(map(str, self._dag_folders)),
+            "plugins": self._plugins,
+            "warm": warm,
+        }
+        with self.lanes.on(side):
             answer = self._probe.ask({"parent": name, "prepare": prepare})
-            if not answer.get("lost"):
-                self._parents[name] = answer
-            elif not self._plugins:
-                raise DagfixError(f"Airflow {self._airflow.version} could not list the DAG folder and prepare for it.")
-            elif side == "after" and any(other.startswith("before") for other in self._parents):
-                self._parents[name] = {**self._parent("before", warm), "broken": True}
-            else:
-                self._plugins = False
-                self._parents.clear()
-        return self._parents[name]
-
-
-class _Database:
-    """The throwaway one. What a file writes there must not be seen by the next load."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._pristine = path.read_bytes() if path.exists() else None
-
-    def restore(self) -> None:
-        if self._pristine and (not self._path.exists() or self._path.read_bytes() != self._pristine):
-            self._path.write_bytes(self._pristine)
+        if not answer.get("lost"):
+            self._parents[name] = answer
+        elif not self._plugins:
+            raise DagfixError(f"Airflow {self._airflow.version} could not list the DAG folder and prepare for it.")
+        elif side == "after" and any(other.startswith("before") for other in self._parents):
+            self._parents[name] = {**self._parent("before", warm), "broken": True}
+        else:
+            self._plugins = False
+            self._parents.clear()
 
 
 def _parent_name(side: Side, warm: bool) -> str:

@@ -77,7 +77,7 @@ class Timer:
             sample = None
             for side, samples in sides.items():
                 if sample is None or differs(path):
-                    sample = self._sandbox.sample(side, path, cold=True)
+                    sample = self._sandbox.sample(side, path, for_dag="")
                 samples.cold = sample["seconds"] if sample else None
             self._progress.advance()
 
