@@ -92,6 +92,9 @@ def migration(dag_id="etl"):
 def applied(root, found=None, name="waits.py", command="true", **parts):
     project = load(write_files(root, {f"dags/{name}": SENSORS.format(command=command)}))
     rewrite = passes.run(project, [codemod for codemod in CODEMODS if codemod.name == "sensors"], accept_safe)
+    if found and found.verified:
+        verdicts = (r.ChangeVerdict(finding, "proved", (f"dags/{name}",)) for finding in rewrite.applied)
+        found = replace(found, changes=tuple(verdicts))
     return Run(project.layout, found, rewrite=rewrite, **parts)
 
 

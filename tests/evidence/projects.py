@@ -5,10 +5,14 @@ from pathlib import Path
 
 from dagfix.analysis.project import Project
 from dagfix.evidence.environment.airflows import find_airflow
+from dagfix.evidence.options import SILENT
+from dagfix.evidence.results import allow_none
+from dagfix.evidence.sandbox.session import open_sandbox
 from dagfix.project.load_workspace import load_workspace
 from dagfix.project.source import Source
 from dagfix.rewrite.engine.change import Change, Edit
 from dagfix.rewrite.engine.outcome import Finding, Rewrite
+from dagfix.workflows.verify import verify
 
 HEADER = """\
 import datetime
@@ -53,6 +57,12 @@ def project_at(root, python, named="dags", **options):
     return Project(load_workspace([root / named], target_version=airflow.release, **options)), airflow
 
 
+def prove(changes, python, options, named="dags", allow_unproved=allow_none, **project_options):
+    project, airflow = project_at(changes.root, python, named, **project_options)
+    with open_sandbox(project, project, airflow, options, SILENT) as sandbox:
+        return verify(project, changes(), changes, sandbox, allow_unproved)
+
+
 class Replacements:
     """Each change replaces one piece of text. Calling it replays them, less those refused."""
 
@@ -60,17 +70,19 @@ class Replacements:
         self.root = root
         self.changes = []
 
-    def add(self, subject, name, old, new, **declared):
+    def add(self, subject, name, old, new, about=None, **declared):
         path = self.root / name
-        change = Change(path, 1, subject, subject, edits=(Edit(path, 0, 0, new),), **declared)
+        change = Change(self.root / (about or name), 1, subject, subject, edits=(Edit(path, 0, 0, new),), **declared)
         self.changes.append((change, old, new))
 
     def __call__(self, refused=frozenset()):
         changed, findings = {}, []
         for change, old, new in self.changes:
-            path: Path = change.path
-            applied = ("test", path, change.subject) not in refused
-            findings.append(Finding("test", path, 1, 1, change.subject, "fixed", "", change=change, applied=applied))
+            path: Path = change.edits[0].path
+            applied = ("test", change.path, change.subject) not in refused
+            findings.append(
+                Finding("test", change.path, 1, 1, change.subject, "fixed", "", change=change, applied=applied)
+            )
             if applied:
                 source = changed.get(path) or (Source.decode(path, path.read_bytes()) if old else Source(path, ""))
                 assert old in source.text

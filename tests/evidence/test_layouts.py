@@ -4,8 +4,7 @@ import pytest
 
 from dagfix.evidence.options import EvidenceOptions
 from dagfix.workflows.compare import compare
-from dagfix.workflows.verify import verify
-from evidence.projects import Replacements, dag_file, project_at, write
+from evidence.projects import Replacements, dag_file, project_at, prove, write
 
 pytestmark = pytest.mark.airflow
 
@@ -34,7 +33,6 @@ def test_pythonpath_does_not_lead_to_the_real_project(airflow2, tmp_path, monkey
     changes = Replacements(write(tmp_path / "checkout", files))
     changes.add("breaks", "library.py", "A = 1", "")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / on_path))
-    project, airflow = project_at(changes.root, airflow2)
-    _, evidence = verify(project, changes(), changes, airflow, LOAD_ONLY)
+    _, evidence = prove(changes, airflow2, LOAD_ONLY)
     assert [rejection.finding.subject for rejection in evidence.rejected] == ["breaks"]
     assert evidence.files[0].proof == "same"

@@ -6,8 +6,7 @@ import pytest
 
 from dagfix.evidence.options import EvidenceOptions
 from dagfix.rewrite.engine.intended import TaskArgument
-from dagfix.workflows.verify import verify
-from evidence.projects import Replacements, dag_file, project_at, write
+from evidence.projects import Replacements, dag_file, prove, write
 
 pytestmark = pytest.mark.airflow
 
@@ -18,8 +17,7 @@ SENSORS_POOL = (TaskArgument("pool", "BaseSensorOperator"),)
 
 
 def run(changes, python, named="dags", variables_file=None, **options):
-    project, airflow = project_at(changes.root, python, named, variables_file=variables_file)
-    rewrite, evidence = verify(project, changes(), changes, airflow, EvidenceOptions(**options))
+    rewrite, evidence = prove(changes, python, EvidenceOptions(**options), named, variables_file=variables_file)
     return {finding.subject for finding in rewrite.applied}, evidence
 
 
@@ -45,7 +43,7 @@ def test_only_the_guilty_changes_are_rejected(airflow2, tmp_path):
     changes.add("wrong class", "dags/waits.py", "task_id='e'", "task_id='e', pool='p'", intends=SENSORS_POOL)
     changes.add("wrong import", "dags/shared.py", "import csv\n", "")
     changes.add("right import", "dags/shared.py", "import wave\n", "")
-    changes.add("right ignore", "dags/.airflowignore", "", "notes.py\n")
+    changes.add("right ignore", "dags/.airflowignore", "", "notes.py\n", about="dags/notes.py")
     changes.add("wrong ignore", "dags/.airflowignore", "notes.py\n", "notes.py\nkept.py\n")
     on_disk = snapshot(tmp_path)
 

@@ -78,7 +78,7 @@ def test_a_log_gets_the_cure_wrapped_and_the_cause_whole():
     failure = LoadFailure("cause " * 30 + "end", "cure " * 40)
     file = replace(samples.broken("dags/a.py"), after=Parse(failure))
     lines = printed(print_evidence, samples.evidence([file]), terminal=False)
-    assert [line.strip() for line in lines if len(line) > 80] == [f"1  {failure.cause}"]
+    assert [line.strip() for line in lines if len(line) > 80] == [f"1  {failure.cause} (before and afterwards)"]
 
 
 def test_a_measurement_is_cut_on_a_terminal_but_not_in_a_pipe(tmp_path):

@@ -1,6 +1,5 @@
 """`dagfix apply`."""
 
-import gc
 import sys
 from contextlib import closing, nullcontext
 from pathlib import Path
@@ -11,15 +10,16 @@ from dagfix.cli.evidence_run import Loading, how_to_get_airflow
 from dagfix.cli.prompt import Prompt
 from dagfix.cli.terminal import can_ask, command, stderr, stdout
 from dagfix.errors import DagfixError
+from dagfix.evidence.results import AllowUnproved, allow_all, allow_none
 from dagfix.project.layout import Layout
-from dagfix.project.workspace import Workspace
 from dagfix.report.diff import patch, print_diff, since_saved
 from dagfix.report.run import Run
 from dagfix.report.summary import print_next_steps, print_project, print_summary, print_unreadable
 from dagfix.report.text import say
 from dagfix.report.timing import print_evidence
+from dagfix.report.verdicts import print_proved, print_unproved
 from dagfix.rewrite.engine.outcome import Approve, Rewrite, accept_all, accept_safe
-from dagfix.workflows.apply import proved, save, sole_writer
+from dagfix.workflows.apply import Plan, Proving, make_plan, save, sole_writer
 from dagfix.workflows.opening import Request, open_workspace
 from dagfix.workflows.rewriting import Rewriter, choose_codemods
 
@@ -30,6 +30,7 @@ def run_apply(
     show_diff: bool,
     interactive: bool,
     unsafe: bool,
+    allow_unproved: bool,
     select: tuple[str, ...],
     ignore: tuple[str, ...],
     target_version: tuple[int, int] | None,
@@ -45,23 +46,28 @@ def run_apply(
     layout, console = workspace.layout, stderr()
     rewriter = Rewriter(workspace, choose_codemods(workspace.settings, select, ignore))
     approve: Approve = accept_all if unsafe else accept_safe
+    allow: AllowUnproved = allow_all if allow_unproved else allow_none
     if interactive:
-        approve = Prompt(console, layout, unasked=approve)
+        approve = prompt = Prompt(console, layout, unasked=approve, make_room=loading.progress.close)
+        allow = allow if allow_unproved else prompt.allow_unproved
 
     with nullcontext() if dry_run else sole_writer(layout.root):
         print_project(console, workspace)
         if dry_run:
-            rewrite = rewriter.run(approve)
-            run = _without_evidence(workspace, rewrite, "this was a dry run", written=False)
+            plan = make_plan(rewriter, approve)
+            run = _without_evidence(plan, "this was a dry run", written=False)
         else:
-            rewrite, run = _rewrite_and_prove(request, rewriter, approve, loading)
-            save(rewriter, rewrite)
+            plan, run = _prove(request, rewriter, approve, loading, allow)
+            save(plan, lambda: open_workspace(request))
 
+    rewrite = plan.rewrite
     if dry_run or show_diff:
         _print_patch(layout, rewrite)
+    print_proved(console, run)
     print_unreadable(console, layout, rewriter.unreadable)
     print_summary(console, workspace, run)
     if run.evidence:
+        print_unproved(console, run)
         print_evidence(console, run.evidence)
     elif rewrite.applied and not dry_run:
         say(console)
@@ -71,35 +77,33 @@ def run_apply(
     words = repeated_words(request, select, ignore)
     again = [*words, *(["--airflow", airflow] if airflow else []), *loading.repeated_words]
     print_next_steps(console, _next_steps(run, rewrite, words, again, flags))
-    return 1 if rewriter.unreadable_in_scope or (run.evidence and run.evidence.rejected) else 0
+    return 1 if plan.needs_attention else 0
 
 
-def _rewrite_and_prove(request: Request, rewriter: Rewriter, approve: Approve, loading: Loading) -> tuple[Rewrite, Run]:
+def _prove(
+    request: Request, rewriter: Rewriter, approve: Approve, loading: Loading, allow_unproved: AllowUnproved
+) -> tuple[Plan, Run]:
     workspace = rewriter.workspace
-    declined = loading.no_verify and loading.no_measure
-    # Before the questions, so that a failed install does not cost the answers.
-    airflow = None if declined else loading.find_airflow(request, workspace)
-    rewrite = rewriter.run(approve)
-    if declined:
-        because = "--no-verify and --no-measure were given"
-    elif airflow is None:
-        because = f"no Airflow was found; {how_to_get_airflow(workspace)}"
-    elif not rewrite.applied and not loading.reports:
-        because = "nothing changed"
-    else:
-        # Each replay after a rejection leaves a whole analysis behind.
-        gc.freeze()
-        gc.enable()
-        with closing(loading.progress):
-            rewrite, evidence = proved(rewriter, rewrite, airflow, loading.options, loading.progress)
-        return rewrite, Run(workspace.layout, evidence, rewrite=rewrite)
-    return rewrite, _without_evidence(workspace, rewrite, because, written=True)
+    if loading.no_verify and loading.no_measure:
+        plan = make_plan(rewriter, approve)
+        return plan, _without_evidence(plan, "--no-verify and --no-measure were given")
+    airflow = loading.find_airflow(request, workspace)
+    if airflow is None:
+        plan = make_plan(rewriter, approve)
+        return plan, _without_evidence(plan, f"no Airflow was found; {how_to_get_airflow(workspace)}")
+    proving = Proving(airflow, loading.options, allow_unproved, loading.progress, bool(loading.reports))
+    with closing(loading.progress):
+        plan = make_plan(rewriter, approve, proving)
+    if plan.evidence is None:
+        return plan, _without_evidence(plan, "nothing changed")
+    return plan, Run(workspace.layout, plan.evidence, rewrite=plan.rewrite)
 
 
-def _without_evidence(workspace: Workspace, rewrite: Rewrite, because: str, written: bool) -> Run:
+def _without_evidence(plan: Plan, because: str, written: bool = True) -> Run:
+    workspace = plan.rewriter.workspace
     layout = workspace.layout
     unloaded = tuple(sorted(layout.relative(path) for path in workspace.parsed_by_airflow if layout.in_scope(path)))
-    return Run(layout, rewrite=rewrite, written=written, no_evidence_because=because, unloaded=unloaded)
+    return Run(layout, rewrite=plan.rewrite, written=written, no_evidence_because=because, unloaded=unloaded)
 
 
 def _print_patch(layout: Layout, rewrite: Rewrite) -> None:
@@ -116,6 +120,8 @@ def _next_steps(
     steps = []
     if rewrite.changed and not run.written:
         steps.append((command("apply", *for_apply, *flags), "make these changes"))
+    if run.held_back:
+        steps.append((command("apply", *for_apply, *flags, "--allow-unproved"), "write what was held back, unproved"))
     waiting = {finding.outcome for finding in run.waiting}
     if "decision" in waiting and "-i" not in flags:
         steps.append((command("apply", *for_apply, "-i"), "decide change by change"))

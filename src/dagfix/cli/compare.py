@@ -11,6 +11,7 @@ from dagfix.errors import DagfixError
 from dagfix.report.run import Run
 from dagfix.report.text import say
 from dagfix.report.timing import print_evidence
+from dagfix.report.verdicts import print_proved
 from dagfix.workflows.compare import checked_out, compare
 from dagfix.workflows.opening import Request, open_older, open_workspace
 
@@ -36,9 +37,11 @@ def run_compare(
         with closing(loading.progress):
             evidence = compare(Project(older), Project(workspace), found, loading.options, loading.progress)
     console = stderr()
+    run = Run(workspace.layout, evidence, compared=(old, str(new)))
+    print_proved(console, run)
     print_evidence(console, evidence, list_intended=True)
     too_slow = fail_slower is not None and evidence.slower_than(fail_slower)
     if too_slow:
         say(console, f"That is more than the {fail_slower:g}% that --fail-slower allows.", "bold red")
-    loading.write_reports(Run(workspace.layout, evidence, compared=(old, str(new))))
-    return 1 if evidence.different or too_slow or evidence.shows_nothing else 0
+    loading.write_reports(run)
+    return 1 if evidence.different or evidence.uncompared or too_slow or evidence.shows_nothing else 0

@@ -98,6 +98,7 @@ def check(**arguments: Any) -> int:
 @click.option("--diff", "show_diff", is_flag=True, help="Print the diff as well as writing it.")
 @click.option("-i", "--interactive", is_flag=True, help="Ask about each change.")
 @click.option("--unsafe", is_flag=True, help="Also make the changes that need a decision.")
+@click.option("--allow-unproved", is_flag=True, help="Also write the changes that could not be proved.")
 @options.choice_of_rewrites
 @options.real_airflow
 @options.proof_and_timing
@@ -106,7 +107,7 @@ def apply(**arguments: Any) -> int:
     """Rewrite PATH, a DAG folder or files in it, and the project's modules that it loads.
 
     Before anything is written, both versions are loaded and timed on a scratch copy, with no network. A change that
-    alters a DAG is dropped. 'dagfix undo' takes the run back.
+    alters a DAG is dropped, and one that cannot be proved is held back. 'dagfix undo' takes the run back.
 
     \b
     Examples:
@@ -175,7 +176,7 @@ def measure(**arguments: Any) -> int:
 def compare(**arguments: Any) -> int:
     """Check that the folder NEW gives the same DAGs as OLD, a folder or a git revision, and time both.
 
-    Exits 1 if a DAG differs, a file no longer loads, or no file could be compared.
+    Exits 1 if a DAG differs, a file no longer loads, or a changed file could not be compared.
 
     \b
     Examples:

@@ -4,6 +4,7 @@ Paths are as reports show them, relative to the project root. Seconds are wall t
 Nothing here holds the value of a Variable or a Connection, so all of it may be printed and stored.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -107,6 +108,19 @@ class Difference:
 
 
 @dataclass(frozen=True)
+class Doubt:
+    """Why something is not proved, and what would prove it."""
+
+    cause: str
+    cure: str
+    path: str | None = None
+    """For a change: the DAG file that `cause` speaks of."""
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.cause}" if self.path else self.cause
+
+
+@dataclass(frozen=True)
 class FileEvidence:
     path: str
     before: Parse | None
@@ -128,6 +142,19 @@ class FileEvidence:
     """What the proof could not compare, such as a field that differs between two loads of the same code."""
     edited_functions: tuple[str, ...] = ()
     """Those that a task can call. The names that they use were checked, but they were not run."""
+    cure: str = ""
+    """What would prove it, if it is unproved."""
+    has_dags: bool = True
+    """False if no DAG was compared. The proof of a helper module is "same", and proves no change."""
+
+    @property
+    def failed_side(self) -> Literal["before", "after", "both"] | None:
+        before, after = (bool(parse and parse.failure) for parse in (self.before, self.after))
+        return "both" if before and after else "before" if before else "after" if after else None
+
+    @property
+    def is_helper(self) -> bool:
+        return self.proof == "same" and not self.has_dags
 
     @property
     def before_seconds(self) -> float | None:
@@ -200,6 +227,31 @@ class Rejection:
 
 
 @dataclass(frozen=True)
+class ChangeVerdict:
+    """What the proof makes of one approved change."""
+
+    finding: Finding
+    status: Literal["proved", "unproved", "held_back", "rejected"]
+    """Only the first two are written, and "unproved" only where the user has allowed it."""
+    files: tuple[str, ...] = ()
+    """The DAG files that prove it, or else those that stand in the way."""
+    doubt: Doubt | None = None
+    """None only if it is proved."""
+
+
+AllowUnproved = Callable[[Sequence[ChangeVerdict]], Sequence[ChangeVerdict]]
+"""Picks, from changes that are not proved, those to write all the same."""
+
+
+def allow_none(unproved: Sequence[ChangeVerdict]) -> Sequence[ChangeVerdict]:
+    return ()
+
+
+def allow_all(unproved: Sequence[ChangeVerdict]) -> Sequence[ChangeVerdict]:
+    return unproved
+
+
+@dataclass(frozen=True)
 class Configured:
     """One of Airflow's options, in seconds."""
 
@@ -249,6 +301,18 @@ class Evidence:
     verified: bool = True
     """False with --no-verify: the files were loaded but not compared."""
     measured: bool = True
+    changes: tuple[ChangeVerdict, ...] = ()
+    """For `apply` with the proof on: every change that was approved."""
+
+    def with_status(self, status: str) -> list[ChangeVerdict]:
+        return [verdict for verdict in self.changes if verdict.status == status]
+
+    @property
+    def uncompared(self) -> list[FileEvidence]:
+        """What has changed, or loads something that has, and could not be compared. Without the proof, or loaded."""
+        if self.verified:
+            return [file for file in self.files if file.touched and file.proof == "unproved"]
+        return [file for file in self.files if file.touched and file.failed_side == "both"]
 
     @property
     def different(self) -> list[FileEvidence]:
@@ -256,7 +320,7 @@ class Evidence:
 
     @property
     def shows_nothing(self) -> bool:
-        return all(file.proof == "unproved" for file in self.files) if self.verified else self.total is None
+        return all(f.proof == "unproved" or f.is_helper for f in self.files) if self.verified else self.total is None
 
     def slower_than(self, percent: float) -> bool:
         """Whether a parse pass is measurably slower, and by more than `percent`."""

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Mapping, Sequence
 
 from dagfix.evidence.options import Progress
-from dagfix.evidence.proof.prover import Judgement
+from dagfix.evidence.proof.judgement import Judgement
 from dagfix.evidence.results import Estimate, Evidence, FileEvidence, Rejection, Totals, Verdict
 from dagfix.evidence.sandbox.loads import Load
 from dagfix.evidence.sandbox.scratch import Side
@@ -98,6 +98,8 @@ def _file(path: str, judgement: Judgement, timer: Timer, touched: bool, measured
         unmeasured_because,
         tuple(judgement.comparison.unchecked),
         tuple(sorted(judgement.comparison.edited_functions)),
+        judgement.doubt.cure if judgement.doubt else "",
+        judgement.has_dags,
     )
 
 

@@ -18,7 +18,7 @@ _NETWORK_EVENTS = {"socket.connect", "socket.getaddrinfo", "socket.gethostbyname
 def load(request: Message, channel: Channel) -> None:
     """Answers in stages, so that what is known is not lost if a later stage hangs."""
     clock.freeze(request["now"])
-    watch = _Watch(channel)
+    watch, preloaded = _Watch(channel), list(scratch.loaded_modules())
     bag, failure = _parse(request["file"])
     watch.for_network = False
     dags = [] if failure else airflow_api.top_level_dags(bag)
@@ -27,6 +27,7 @@ def load(request: Message, channel: Channel) -> None:
         "asked": lookups.asked,
         "placeholders": list(dict.fromkeys(reversed(placeholders.made))),
         "unset": lookups.unset,
+        "preloaded": preloaded,
         "dags": [facts(dag) for dag in dags],
     }
     channel.send({"loaded": loaded, "files": watch.files(), "profile": profiling.report()})

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from dagfix.evidence.results import Conditions, Estimate, Evidence, FileEvidence, Measurement, Parse
+from dagfix.evidence.results import ChangeVerdict, Conditions, Estimate, Evidence, FileEvidence, Measurement, Parse
 from dagfix.report.figures import floor_of_pass
 from dagfix.report.findings import finding_json
 from dagfix.report.run import Run
@@ -36,15 +36,21 @@ def measurement_json(measurement: Measurement) -> str:
 
 def _of_run(run: Run) -> Json:
     evidence = run.evidence
+    proved, found = run.proved_of_found
     return {
+        "proved": proved,
+        "found": found,
         "total": _total(evidence),
         "files": [_file(file) for file in run.files or _never_loaded(run)],
         "no_evidence_because": None if evidence else run.no_evidence_because or None,
         "written": run.written and bool(run.applied),
         "changes": [
-            finding_json(run.layout, finding) | {"effect": change.effect or None, "proof": run.proof_of(finding)}
+            finding_json(run.layout, finding)
+            | {"effect": change.effect or None, "proof": run.proof_of(finding)}
+            | _verdict(run.verdict_on(finding))
             for finding, change in zip(run.applied, run.changes, strict=True)
         ],
+        "held_back": [finding_json(run.layout, verdict.finding) | _verdict(verdict) for verdict in run.held_back],
         "rejected": [
             finding_json(run.layout, rejection.finding) | {"reason": rejection.reason}
             for rejection in (evidence.rejected if evidence else ())
@@ -54,6 +60,11 @@ def _of_run(run: Run) -> Json:
         "slots_freed": run.slots_freed,
         "conditions": _conditions(evidence.conditions) if evidence else None,
     }
+
+
+def _verdict(verdict: ChangeVerdict | None) -> Json:
+    doubt = verdict.doubt if verdict else None
+    return {"cause": doubt and str(doubt), "cure": doubt and doubt.cure, "dag_files": verdict.files if verdict else ()}
 
 
 def _never_loaded(run: Run) -> list[FileEvidence]:
@@ -88,6 +99,9 @@ def _file(file: FileEvidence) -> Json:
         "change": _estimate(file.change),
         "differences": [asdict(difference) for difference in file.differences],
         "unproved_because": file.unproved_because or None,
+        "cure": file.cure or None,
+        "failed_side": file.failed_side,
+        "has_dags": file.has_dags if file.proof == "same" else None,
         "unmeasured_because": file.unmeasured_because or None,
         "unchecked": file.unchecked,
         "edited_functions": file.edited_functions,

@@ -15,6 +15,7 @@ from dagfix.report.figures import (
     why_untimed,
 )
 from dagfix.report.run import Run
+from dagfix.report.verdicts import proved_in_words
 from dagfix.words import counted
 
 
@@ -28,7 +29,13 @@ class Figure:
 
 
 def headline(run: Run) -> tuple[str, str]:
-    """One claim, and what it rests on."""
+    """One claim, and what it rests on. How much is proved comes before any figure."""
+    claim, basis = _outcome(run)
+    proved = proved_in_words(run)
+    return f"{proved}. {claim}" if proved else claim, basis
+
+
+def _outcome(run: Run) -> tuple[str, str]:
     if run.measurement:
         timed = sum(file.seconds is not None for file in run.measurement.files)
         if not timed:
@@ -115,8 +122,10 @@ def _proof(run: Run) -> Figure:
     notes += [f"{proofs['different']:,} different"] if proofs["different"] else []
     notes += [f"{proofs['unproved']:,} not proved"] if proofs["unproved"] else []
     notes += [f"{counted(len(run.evidence.rejected), 'change')} rejected"] if run.evidence.rejected else []
-    tone = "bad" if proofs["different"] else "warn" if proofs["unproved"] else "good"
-    return Figure("Proof", f"{proofs['same']:,} of {len(run.files):,}", "; ".join(notes), tone)
+    notes += [f"{counted(len(run.held_back), 'change')} held back"] if run.held_back else []
+    proved, found = run.proved_of_found
+    tone = "bad" if proofs["different"] else "warn" if proofs["unproved"] or proved < found else "good"
+    return Figure("Proof", f"{proofs['same']:,} of {proofs.total():,}", "; ".join(notes), tone)
 
 
 def _without_timing(run: Run) -> str:
@@ -126,7 +135,7 @@ def _without_timing(run: Run) -> str:
             return f"The DAGs differ in {counted(different, 'file')}"
         if not run.proofs["same"]:
             return "The DAGs were not compared"
-        return f"The DAGs are the same in {run.proofs['same']:,} of {counted(len(run.files), 'file')}"
+        return f"The DAGs are the same in {run.proofs['same']:,} of {counted(run.proofs.total(), 'file')}"
     if not run.applied:
         return "No change was made"
     scope = f"{counted(len(run.applied), 'change')} in {counted(len(run.rewrite.changed), 'file')}"

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from dagfix.project.layout import Layout
 from dagfix.rewrite.engine.change import Change
 from dagfix.rewrite.engine.intended import Rename
-from dagfix.rewrite.engine.outcome import Finding, Rewrite
+from dagfix.rewrite.engine.outcome import ChangeId, Finding, Rewrite
 
 if TYPE_CHECKING:
-    from dagfix.evidence.results import Conditions, Evidence, FileEvidence, Measurement, Migration, Parse
+    from dagfix.evidence.results import ChangeVerdict, Conditions, Evidence, FileEvidence, Measurement, Migration, Parse
 
 
 class Move(NamedTuple):
@@ -71,10 +71,14 @@ class Run:
 
     @cached_property
     def waiting(self) -> list[Finding]:
-        """All that was found and not changed, less what the proof rejected."""
+        """All that was found and not changed, less what the proof rejected or held back."""
         rejected = {rejection.finding.id for rejection in self.evidence.rejected} if self.evidence else set()
         findings = self.rewrite.findings if self.rewrite else ()
-        return [finding for finding in findings if not finding.applied and finding.id not in rejected]
+        return [
+            finding
+            for finding in findings
+            if not (finding.applied or finding.id in rejected or self.verdict_on(finding))
+        ]
 
     @property
     def slots_freed(self) -> int:
@@ -82,7 +86,7 @@ class Run:
 
     @cached_property
     def proofs(self) -> Counter[str]:
-        return Counter(file.proof for file in self.files)
+        return Counter(file.proof for file in self.files if not file.is_helper)
 
     @cached_property
     def moves(self) -> list[Move]:
@@ -101,24 +105,32 @@ class Run:
     def place(self, finding: Finding) -> str:
         return f"{self.layout.relative(finding.path)}:{finding.line}"
 
-    def files_of(self, finding: Finding) -> list[FileEvidence]:
-        """The DAG files that load what a change edits."""
-        paths = map(self.layout.relative, finding.change.paths if finding.change else [finding.path])
-        found = {file.path: file for path in paths for file in self._loaders.get(path, ())}
-        return [found[path] for path in sorted(found)]
+    def verdict_on(self, finding: Finding) -> ChangeVerdict | None:
+        """None if the proof was off."""
+        return self._verdicts.get(finding.id)
 
     def proof_of(self, finding: Finding) -> str:
-        """A change is proved only if every file that loads it is."""
-        proofs = {file.proof for file in self.files_of(finding)}
-        return "different" if "different" in proofs else "same" if proofs == {"same"} else "unproved"
+        """Of a change that was made, in the words for a file's."""
+        verdict = self.verdict_on(finding)
+        return "same" if verdict and verdict.status == "proved" else "unproved"
+
+    @property
+    def held_back(self) -> list[ChangeVerdict]:
+        return self.evidence.with_status("held_back") if self.evidence else []
 
     @cached_property
-    def _loaders(self) -> dict[str, list[FileEvidence]]:
-        found: dict[str, list[FileEvidence]] = {}
-        for file in self.files:
-            for path in {file.path, *file.loads}:
-                found.setdefault(path, []).append(file)
-        return found
+    def proved_of_found(self) -> tuple[int, int]:
+        """Changes for `apply`. For `compare`, DAG files that have changed or that load something that has."""
+        if self.rewrite is None:
+            changed = [file for file in self.files if file.touched and not file.is_helper]
+            return sum(file.proof == "same" for file in changed), len(changed)
+        if self.evidence and self.evidence.verified:
+            return len(self.evidence.with_status("proved")), len(self.evidence.changes)
+        return 0, len(self.applied) + len(self.evidence.rejected if self.evidence else ())
+
+    @cached_property
+    def _verdicts(self) -> dict[ChangeId, ChangeVerdict]:
+        return {verdict.finding.id: verdict for verdict in (self.evidence.changes if self.evidence else ())}
 
 
 def _moves(migration: Migration) -> Iterator[Move]:

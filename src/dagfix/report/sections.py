@@ -7,12 +7,14 @@ from itertools import zip_longest
 
 from dagfix.evidence.results import Conditions, Evidence, Parse, Site
 from dagfix.report.run import Run
+from dagfix.report.verdicts import what_is_doubted
 from dagfix.rewrite.engine.outcome import Finding
 from dagfix.words import counted, some
 
 Parses = Iterable[tuple[str, Parse]]
 
 EDITED_NOTE = "The names that they use were checked, but they were not run."
+_SIDES = {"before": " (before only)", "after": " (afterwards only)", "both": " (before and afterwards)"}
 _JINJA = "Jinja inside a Variable's value is no longer rendered"
 _JINJA_CHECK = "This is checked only for values in an export, such as that of --variables."
 
@@ -62,9 +64,14 @@ def loads_of(evidence: Evidence) -> list[tuple[str, Parse]]:
     return [(path, next((parse for parse in parses if parse.failure), parses[0])) for path, parses in sides if parses]
 
 
-def failures(parses: Parses) -> list[Group]:
+def failures(parses: Parses, evidence: Evidence | None = None) -> list[Group]:
+    """With `evidence`, each says which side failed."""
+    sides = {file.path: _SIDES[file.failed_side] for file in evidence.files if file.failed_side} if evidence else {}
     found = ((path, parse.failure) for path, parse in parses if parse.failure)
-    return _grouped((failure.cause, failure.cure, "", *_failed_at(path, failure.site)) for path, failure in found)
+    return _grouped(
+        (failure.cause + sides.get(path, ""), failure.cure, "", *_failed_at(path, failure.site))
+        for path, failure in found
+    )
 
 
 def _failed_at(path: str, site: Site | None) -> tuple[str, str]:
@@ -86,7 +93,9 @@ def unproved(evidence: Evidence) -> list[tuple[str, str]]:
     """Other than for not loading."""
     failing = {path for path, parse in loads_of(evidence) if parse.failure}
     files = (file for file in evidence.files if file.proof == "unproved" and file.path not in failing)
-    return [(file.path, file.unproved_because) for file in files] if evidence.verified else []
+    return (
+        [(file.path, f"{file.unproved_because}. {file.cure}".rstrip()) for file in files] if evidence.verified else []
+    )
 
 
 def unchecked(evidence: Evidence) -> list[tuple[str, str]]:
@@ -102,7 +111,9 @@ def proof_groups(run: Run) -> list[Group]:
     """All that qualifies the proof, gravest first. The tag is a tone."""
     evidence = run.evidence
     parses = loads_of(evidence) if evidence else list(run.parses.items())
-    groups = [Group(f"Does not load: {group.title}", group.note, "warn", group.places) for group in failures(parses)]
+    groups = [
+        Group(f"Does not load: {group.title}", group.note, "warn", group.places) for group in failures(parses, evidence)
+    ]
     network = "The attempt was made in every parse. In production it waits for the reply."
     groups.append(Group("Reaches for the network while it is parsed", network, "warn", network_attempts(parses)))
     if evidence:
@@ -112,6 +123,8 @@ def proof_groups(run: Run) -> list[Group]:
         groups = [
             Group("Differences", "", "bad", differences(evidence, intended=False)),
             Group("Rejected by the proof", "These changes were not made.", "bad", rejected),
+            *_doubted(run, "held_back", "Held back"),
+            *_doubted(run, "unproved", "Written unproved"),
             *groups,
             Group("Not proved", "", "warn", unproved(evidence)),
             Group("Not compared", "The proof says nothing of these.", "warn", unchecked(evidence)),
@@ -127,16 +140,22 @@ def proof_groups(run: Run) -> list[Group]:
     return [group for group in groups if group.places]
 
 
+def _doubted(run: Run, status: str, title: str) -> list[Group]:
+    verdicts = run.evidence.with_status(status) if run.evidence else []
+    return _grouped(
+        (f"{title}: {doubt.cause}", doubt.cure, "warn", run.place(each.finding), what_is_doubted(run.layout, each))
+        for each in verdicts
+        if (doubt := each.doubt)
+    )
+
+
 def proof_in_words(run: Run, finding: Finding) -> str:
-    files = run.files_of(finding)
-    if run.evidence is None or not run.evidence.verified:
+    verdict = run.verdict_on(finding)
+    if verdict is None:
         return "None: the DAGs were not compared."
-    if not files:
-        return "None: no DAG file that was loaded runs this code while it is parsed."
-    same = [file.path for file in files if file.proof == "same"]
-    others = [f"{file.path} ({file.unproved_because or file.proof})" for file in files if file.proof != "same"]
-    said = [f"The same DAGs, apart from what is intended, in {some(same, 3)}."] if same else []
-    return " ".join(said + ([f"Not proved in {some(others, 3)}."] if others else []))
+    if verdict.doubt:
+        return f"None: {verdict.doubt}. {verdict.doubt.cure}"
+    return f"The same DAGs, apart from what is intended, in {some(verdict.files, 3)}."
 
 
 def effects(run: Run) -> list[Group]:

@@ -50,7 +50,7 @@ def _print_proof(console: Console, evidence: Evidence, list_intended: bool) -> N
         console, f"Rejected by the proof, and not made: {counted(len(rejected), 'change')}", rejected, "bold red"
     )
     parses = sections.loads_of(evidence)
-    _print_failures(console, parses)
+    _print_failures(console, parses, evidence)
     unproved = _lines(sections.unproved(evidence))
     _print_list(console, f"Not proved: {counted(len(unproved), 'file')}", unproved, "bold yellow")
     _print_list(console, "Not compared", _lines(sections.unchecked(evidence)), "bold yellow")
@@ -59,8 +59,8 @@ def _print_proof(console: Console, evidence: Evidence, list_intended: bool) -> N
 
 def _proof_line(evidence: Evidence) -> tuple[str, str]:
     """With its style."""
-    version, every = evidence.conditions.airflow_version, len(evidence.files)
-    same = [file for file in evidence.files if file.proof == "same"]
+    version, every = evidence.conditions.airflow_version, sum(not file.is_helper for file in evidence.files)
+    same = [file for file in evidence.files if file.proof == "same" and not file.is_helper]
     unproved = every - len(same) - len(evidence.different)
     if not evidence.verified:
         return "Not proved: the DAGs were not compared, because of --no-verify.", "bold yellow"
@@ -72,7 +72,7 @@ def _proof_line(evidence: Evidence) -> tuple[str, str]:
         line += f", apart from {counted(intended, 'intended difference')}"
     if unproved:
         line += f"; {unproved:,} could not be compared"
-    return f"{line}.", "bold green" if len(same) == every else "bold"
+    return f"{line}.", "bold"
 
 
 def _print_timing(console: Console, evidence: Evidence) -> None:
@@ -186,8 +186,8 @@ def _print_cpu(console: Console, conditions: Conditions, figure: str) -> None:
     )
 
 
-def _print_failures(console: Console, parses: Sequence[tuple[str, Parse]]) -> None:
-    groups = sections.failures(parses)
+def _print_failures(console: Console, parses: Sequence[tuple[str, Parse]], evidence: Evidence | None = None) -> None:
+    groups = sections.failures(parses, evidence)
     if not groups:
         return
     say(console)

@@ -1,17 +1,51 @@
-"""Rewrites, proves, and only then writes."""
+"""Rewrites, proves, and only then writes. It knows no terminal, and no codemod by name."""
 
-from collections.abc import Iterator
+import gc
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from dagfix.evidence.environment.airflows import Airflow
-from dagfix.evidence.options import EvidenceOptions, Progress
-from dagfix.evidence.results import Evidence
+from dagfix.evidence.options import SILENT, EvidenceOptions, Progress
+from dagfix.evidence.results import AllowUnproved, Evidence, allow_none
+from dagfix.project.workspace import Workspace
 from dagfix.rewrite.disk.lock import locked
 from dagfix.rewrite.disk.writing import refuse_if_interrupted, write
-from dagfix.rewrite.engine.outcome import Answer, ChangeId, Rewrite
+from dagfix.rewrite.engine.outcome import Approve, Rewrite
+from dagfix.workflows.freshness import refuse_if_edited
 from dagfix.workflows.rewriting import Rewriter
+
+
+@dataclass(frozen=True)
+class Proving:
+    """Where and how a rewrite is proved and timed."""
+
+    airflow: Airflow
+    options: EvidenceOptions
+    allow_unproved: AllowUnproved = allow_none
+    progress: Progress = SILENT
+    even_if_unchanged: bool = False
+    """For a report, which shows the parse time too."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What is ready to be written."""
+
+    rewriter: Rewriter
+    rewrite: Rewrite
+    evidence: Evidence | None
+    started: float
+
+    @property
+    def needs_attention(self) -> bool:
+        """With the proof on, anything short of every change proved."""
+        evidence = self.evidence
+        doubted = evidence and (evidence.rejected or any(each.status != "proved" for each in evidence.changes))
+        return bool(doubted or self.rewriter.unreadable_in_scope)
 
 
 @contextmanager
@@ -21,23 +55,34 @@ def sole_writer(root: Path) -> Iterator[None]:
         yield
 
 
-def proved(
-    rewriter: Rewriter, rewrite: Rewrite, airflow: Airflow, options: EvidenceOptions, progress: Progress
-) -> tuple[Rewrite, Evidence]:
-    """The rewrite less what the proof rejects."""
+def make_plan(rewriter: Rewriter, approve: Approve, proving: Proving | None = None) -> Plan:
+    """The changes that are approved, less what the proof rejects or holds back. It writes nothing."""
+    started = time.time()
+    if proving is None:
+        return Plan(rewriter, rewriter.run(approve), None, started)
+
+    from dagfix.evidence.sandbox.session import open_sandbox
     from dagfix.workflows.verify import verify
 
-    return verify(rewriter.project, rewrite, partial(_replay, rewriter, rewrite), airflow, options, progress)
+    project, progress = rewriter.project, proving.progress
+    with open_sandbox(project, project, proving.airflow, proving.options, progress) as sandbox:
+        rewrite = rewriter.run(approve)
+        if not rewrite.applied and not proving.even_if_unchanged:
+            return Plan(rewriter, rewrite, None, started)
+        # Each replay leaves a whole analysis behind.
+        gc.freeze()
+        gc.enable()
+        replay = partial(rewriter.replay, rewrite)
+        rewrite, evidence = verify(project, rewrite, replay, sandbox, proving.allow_unproved, progress)
+    return Plan(rewriter, rewrite, evidence, started)
 
 
-def save(rewriter: Rewriter, rewrite: Rewrite) -> None:
-    """Call it as the `sole_writer`."""
+def save(plan: Plan, reopen: Callable[[], Workspace]) -> None:
+    """Call it as the `sole_writer`. `reopen` reads the project again, to see whether it was edited meanwhile."""
+    rewriter, rewrite = plan.rewriter, plan.rewrite
+    if not rewrite.changed:
+        return
+    refuse_if_edited(rewriter, rewrite, plan.evidence, plan.started, reopen())
     related = [finding.change.paths for finding in rewrite.applied if finding.change]
     related += map(rewriter.project.loads, rewrite.changed)
     write(rewriter.workspace.layout.root, rewrite.changed, related)
-
-
-def _replay(rewriter: Rewriter, rewrite: Rewrite, refused: set[ChangeId]) -> Rewrite:
-    """Nobody is asked again, so a change that shows up only now is not made."""
-    answers = {change: answer for change, answer in rewrite.answers.items() if change not in refused}
-    return rewriter.run(lambda proposal: answers.get(proposal.id, Answer.REFUSE))

@@ -12,6 +12,7 @@ from dagfix.errors import DagfixError
 from dagfix.evidence.environment.airflows import Airflow
 from dagfix.evidence.options import SILENT, EvidenceOptions, Progress
 from dagfix.evidence.proof.prover import Prover
+from dagfix.evidence.proof.source_facts import SourceFacts
 from dagfix.evidence.results import Evidence
 from dagfix.evidence.sandbox.session import open_sandbox
 from dagfix.evidence.summary import gather_evidence
@@ -28,7 +29,7 @@ def compare(
         if not paths:
             raise DagfixError("Airflow parses no file on either side: none passes safe mode and .airflowignore.")
         progress.stage("Comparing the DAGs" if options.verify else "Loading the DAG files", len(paths))
-        prover, judgements = Prover(sandbox, code_is_new=True), {}
+        prover, judgements = Prover(sandbox, SourceFacts([old, new]), code_is_new=True), {}
         for path in paths:
             judgements[path] = prover.judge(path, [InlinedSubDag()])
             progress.advance()

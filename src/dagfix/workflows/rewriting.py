@@ -1,6 +1,6 @@
 """Runs the codemods in memory: the part that `check`, `apply --dry-run` and `apply` share."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from dagfix.project.source import Unreadable
 from dagfix.project.workspace import Workspace
 from dagfix.rewrite.engine import passes
 from dagfix.rewrite.engine.codemod import Codemod
-from dagfix.rewrite.engine.outcome import Approve, Rewrite
+from dagfix.rewrite.engine.outcome import Answer, Approve, ChangeId, Rewrite
 from dagfix_codemods import CODEMODS
 
 
@@ -45,6 +45,11 @@ class Rewriter:
 
     def run(self, approve: Approve) -> Rewrite:
         return passes.run(self.project, self.codemods, approve)
+
+    def replay(self, rewrite: Rewrite, refused: Collection[ChangeId] = ()) -> Rewrite:
+        """The rewrite less some changes. Nobody is asked again, so a change that shows up only now is not made."""
+        answers = {change: answer for change, answer in rewrite.answers.items() if change not in refused}
+        return self.run(lambda proposal: answers.get(proposal.id, Answer.REFUSE))
 
     @cached_property
     def unreadable(self) -> list[Unreadable]:

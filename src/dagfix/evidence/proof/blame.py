@@ -1,15 +1,23 @@
-"""Proves a rewrite, and drops each change that the proof shows to be wrong."""
+"""Proves a rewrite. It drops each change that the proof shows to be wrong, and holds back each that it cannot show."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from dagfix.analysis.project import Project
 from dagfix.evidence.options import Progress
-from dagfix.evidence.proof.prover import Judgement, Prover
-from dagfix.evidence.results import Rejection
+from dagfix.evidence.proof.judgement import Judgement
+from dagfix.evidence.proof.prover import Prover
+from dagfix.evidence.proof.source_facts import SourceFacts
+from dagfix.evidence.proof.verdicts import verdicts_on
+from dagfix.evidence.results import AllowUnproved, ChangeVerdict, Doubt, Rejection
 from dagfix.evidence.sandbox.session import Sandbox
 from dagfix.rewrite.engine.outcome import ChangeId, Finding, Rewrite
 
 Replay = Callable[[set[ChangeId]], Rewrite]
+
+_UNSTEADY = Doubt("it loads differently each time, even unchanged", "Make it build the same DAGs at every parse.")
+_BUILDS_ON_ANOTHER = Doubt("it builds on a change that was not made", "Settle that one, and run dagfix again.")
+_REJECTED_CURE = "Make the change by hand, or leave it with a suppression comment."
 
 
 class Trial:
@@ -22,23 +30,42 @@ class Trial:
         self.rejected: list[Rejection] = []
         self.judgements: dict[str, Judgement] = {}
         self._project, self._replay, self._sandbox, self._progress = project, replay, sandbox, progress
-        self._prover = Prover(sandbox)
+        self._prover = Prover(sandbox, SourceFacts([project]))
+        self._dropped: dict[ChangeId, ChangeVerdict] = {}
 
-    def run(self) -> None:
+    def run(self, allow_unproved: AllowUnproved) -> tuple[ChangeVerdict, ...]:
+        """A verdict on each change that the rewrite began with; none if the proof is off."""
+        approved = self.rewrite.applied
         self._lay_out(self.rewrite)
+        self._judge_the_rest()
+        if not self._sandbox.options.verify:
+            return ()
+        allowed: set[ChangeId] = set()
+        while True:
+            kept = {each.finding.id: each for each in verdicts_on(self.rewrite, self.judgements, self._project.layout)}
+            unproved = [each for key, each in kept.items() if each.doubt and key not in allowed]
+            allowed.update(each.finding.id for each in (allow_unproved(unproved) if unproved else ()))
+            held = [replace(each, status="held_back") for each in unproved if each.finding.id not in allowed]
+            if not held:
+                break
+            # What remains is other code than was proved, wherever it shares a file with these.
+            self._drop(held)
+            self._judge_the_rest()
+        verdicts = kept | self._dropped
+        return tuple(verdicts.get(f.id) or ChangeVerdict(f, "held_back", (), _BUILDS_ON_ANOTHER) for f in approved)
+
+    def _judge_the_rest(self) -> None:
         title = "Comparing the DAGs before and after" if self._sandbox.options.verify else "Loading the DAG files"
-        pending = self._files_to_judge()
-        self._progress.stage(title, len(pending))
-        while pending:
-            path = pending[0]
-            judgement = self.judgements[path] = self._judge(path, self.rewrite)
-            if judgement.proof == "different":
-                self._reject_the_cause(path, judgement)
-                pending = [path for path in self._files_to_judge() if path not in self.judgements]
+        while True:
+            if pending := [path for path in self._files_to_judge() if path not in self.judgements]:
                 self._progress.stage(title, len(pending))
-            else:
-                del pending[0]
-                self._progress.advance()
+                for path in pending:
+                    self.judgements[path] = self._judge(path, self.rewrite)
+                    self._progress.advance()
+            different = (path for path in sorted(self.judgements) if self.judgements[path].proof == "different")
+            if (path := next(different, "")) == "":
+                return
+            self._reject_the_cause(path, self.judgements[path])
 
     def _files_to_judge(self) -> list[str]:
         """Those that the user named, and any other that could notice a change, be it only when a task runs."""
@@ -71,16 +98,12 @@ class Trial:
         found = found or self._first_to_break(path, self.rewrite.applied, judgement)
         if found:
             finding, judgement = found
-            self.rejected.append(Rejection(finding, path, tuple(judgement.comparison.unintended)))
+            self.rejected.append(rejection := Rejection(finding, path, tuple(judgement.comparison.unintended)))
             del self.judgements[path]
+            self._drop([ChangeVerdict(finding, "rejected", (path,), Doubt(rejection.reason, _REJECTED_CURE))])
         else:
-            self.judgements[path] = Judgement(
-                judgement.before, judgement.after, unproved_because="it loads differently each time, even unchanged"
-            )
-        earlier, self.rewrite = self.rewrite, self._without([])
-        self._lay_out(self.rewrite)
-        if found:
-            self._forget_what_changed(earlier)
+            self.judgements[path] = Judgement(judgement.before, judgement.after, doubt=_UNSTEADY)
+            self._lay_out(self.rewrite)
 
     def _first_to_break(
         self, path: str, suspects: Sequence[Finding], with_all: Judgement
@@ -103,19 +126,22 @@ class Trial:
                 good = middle
         return suspects[bad - 1], judgement
 
-    def _forget_what_changed(self, earlier: Rewrite) -> None:
-        old, new = earlier.changed, self.rewrite.changed
-        changed = [path for path in old.keys() | new.keys() if old.get(path) != new.get(path)]
+    def _drop(self, verdicts: Sequence[ChangeVerdict]) -> None:
+        """Takes changes out of the rewrite, and forgets the judgements that were of them."""
+        self._dropped.update((verdict.finding.id, verdict) for verdict in verdicts)
+        old, self.rewrite = self.rewrite.changed, self._without([])
+        self._lay_out(self.rewrite)
+        new, parsed = self.rewrite.changed, set(self._sandbox.files("after"))
+        changed = (path for path in old.keys() | new.keys() if old.get(path) != new.get(path))
         paths = set(map(self._project.layout.relative, changed))
-        only_code = all(path.suffix == ".py" for path in changed)
         self.judgements = {
             path: judgement
             for path, judgement in self.judgements.items()
-            if only_code and paths.isdisjoint({path, *judgement.files})
+            if paths.isdisjoint({path, *judgement.files}) and (judgement.after is not None) == (path in parsed)
         }
 
     def _without(self, findings: Sequence[Finding]) -> Rewrite:
-        return self._replay({finding.id for finding in (*findings, *(each.finding for each in self.rejected))})
+        return self._replay({*self._dropped, *(finding.id for finding in findings)})
 
     def _lay_out(self, rewrite: Rewrite) -> None:
         self._sandbox.rewrite({path: source.encode() for path, source in rewrite.changed.items()})

@@ -18,11 +18,18 @@ class Load:
     @property
     def files(self) -> frozenset[str]:
         """The project's files that it imported or opened, and the modules that its tasks could import."""
-        return frozenset(self.answer.get("files", ()))
+        files = frozenset(self.answer.get("files", ()))
+        # Every file is loaded on top of the plugins, and one that fails has no bearing on them.
+        return files.difference(self.answer.get("loaded", {}).get("preloaded", ())) if self.failure else files
 
     @property
     def description(self) -> Message | None:
         return self.answer.get("description")
+
+    @property
+    def has_syntax_error(self) -> bool:
+        failure = self.answer.get("loaded", {}).get("failure")
+        return bool(failure and "SyntaxError" in failure["kinds"])
 
     def keys(self, kind: str, *ways: str) -> list[str]:
         """The keys looked up while parsing, with repeats: all, or those answered in one of these ways."""
