@@ -1,74 +1,44 @@
-"""Names for what a deferral writes, such that nothing shadows them and they shadow nothing."""
+"""Names for the function or the local variable that takes a constant's place."""
 
 import ast
 import builtins
 import keyword
 import re
-from collections import defaultdict
-from collections.abc import Container, Hashable, Iterable
-from functools import cache
-from itertools import count
+from collections.abc import Iterable
+from itertools import chain, count
 
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function, Symbol
 from dagfix.analysis.python.tree import inner_scope
+from dagfix.rewrite.edit.free_names import FreeNames
 
 
-class Naming:
-    """One for each state of the project, so that the changes of one round do not pick the same name."""
+def getter_name(project: Project, symbol: Symbol, modules: Iterable[Module]) -> str:
+    """`get_bucket` for `BUCKET`, free in all of the modules."""
+    names, places = project.fact(FreeNames), list(dict.fromkeys(modules))
+    private, stem = "_" * symbol.name.startswith("_"), _snake_case(symbol.name)
+    wishes = chain((verb + stem for verb in ("get_", "load_", "cached_")), (f"get_{stem}_{n}" for n in count(3)))
+    return next(
+        name
+        for name in (private + wish for wish in wishes)
+        if all(names.is_free(name, module) for module in places) and names.reserve(name, places, symbol)
+    )
 
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self.is_only = cache(self._is_only)
-        self._reserved: dict[tuple[Hashable, str], Hashable] = {}
-        self._star_neighbours: defaultdict[Module, list[Module]] = defaultdict(list)
-        for module in project.modules.values():
-            for source in project.names.star_sources(module) if module.star_imports else ():
-                self._star_neighbours[source].append(module)
-                self._star_neighbours[module].append(source)
 
-    def is_free(self, name: str, module: Module) -> bool:
-        return all(name not in other.names for other in (module, *self._star_neighbours[module]))
+def local_name(project: Project, symbol: Symbol, home: Function, arriving: Iterable[ast.AST]) -> str:
+    """Capitals are lowered, as a local is written, if that is free in the function and in the code that moves there."""
+    name = _snake_case(symbol.name) if symbol.name.isupper() else symbol.name
+    module = symbol.module
+    inner = [module.scopes[node] for node in ast.walk(home) if node in module.scopes]
+    is_taken = inner_scope(home).lookup(name) or name in module.free_names or any(name in one.symbols for one in inner)
+    is_taken = is_taken or any(_is_named(node, name) for code in arriving for node in ast.walk(code))
+    is_legal = name.isidentifier() and not keyword.iskeyword(name) and not hasattr(builtins, name)
+    return name if is_legal and not is_taken and project.fact(FreeNames).reserve(name, [home], symbol) else symbol.name
 
-    def _is_only(self, name: str, dotted: str, module: Module) -> bool:
-        """The name is free in the file, or is a top-level import of `dotted` that nothing shadows."""
-        for other in (module, *self._star_neighbours[module]):
-            symbols = [scope.symbols[name] for scope in other.scopes.values() if name in scope.symbols]
-            bindings = (binding for symbol in symbols for binding in symbol.bindings)
-            if any(self._project.names.qualified(binding) != dotted for binding in bindings) or (
-                other is module and name in other.free_names
-            ):
-                return False
-        return True
 
-    def getter(self, symbol: Symbol, modules: Iterable[Module]) -> str:
-        """`get_bucket` for `BUCKET`, free in all of the modules."""
-        private, stem = "_" * symbol.name.startswith("_"), _snake_case(symbol.name)
-        places = list(dict.fromkeys(modules))
-        verbs = ["get_", "load_", "cached_"]
-        for number in count():
-            name = private + (verbs[number] + stem if number < len(verbs) else f"get_{stem}_{number}")
-            if all(self.is_free(name, module) for module in places) and self._reserve(name, places, symbol):
-                return name
-        raise AssertionError
-
-    def local(self, symbol: Symbol, home: Function, arriving: Container[str]) -> str:
-        """Capitals are lowered, as a local is written, if that is free in the function and in what moves there."""
-        name = _snake_case(symbol.name) if symbol.name.isupper() else symbol.name
-        module, scope = symbol.module, inner_scope(home)
-        inner = [module.scopes[node] for node in ast.walk(home) if node in module.scopes]
-        is_taken = scope.lookup(name) or name in module.free_names or any(name in found.symbols for found in inner)
-        is_taken = is_taken or name in arriving
-        is_legal = name.isidentifier() and not keyword.iskeyword(name) and not hasattr(builtins, name)
-        return name if is_legal and not is_taken and self._reserve(name, [home], symbol) else symbol.name
-
-    def _reserve(self, name: str, places: Iterable[Hashable], owner: Symbol) -> bool:
-        keys = [(place, name) for place in places]
-        if any(self._reserved.get(key, owner) is not owner for key in keys):
-            return False
-        self._reserved.update(dict.fromkeys(keys, owner))
-        return True
+def _is_named(node: ast.AST, name: str) -> bool:
+    return (isinstance(node, ast.Name) and node.id == name) or (isinstance(node, ast.arg) and node.arg == name)
 
 
 def _snake_case(name: str) -> str:

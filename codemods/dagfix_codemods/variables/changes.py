@@ -20,17 +20,19 @@ from dagfix.analysis.python.tree import (
     symbol_of,
     text_of,
 )
+from dagfix.rewrite.edit import Editor
 from dagfix.rewrite.engine.change import Change
-from dagfix.rewrite.engine.codemod import Blocked, change_at
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix.rewrite.engine.wording import dag_files
 from dagfix_codemods.first_use.plan import Plan, plan
-from dagfix_codemods.first_use.write import Written, freed_names, write
+from dagfix_codemods.first_use.write import write_plan
 from dagfix_codemods.variables.carrier import Carrier
 from dagfix_codemods.variables.fields import Field
 from dagfix_codemods.variables.flow import Flow, Tracer
 from dagfix_codemods.variables.spelling import Part, Spelling, narrowed, spell
 from dagfix_codemods.variables.strings import has_jinja
 from dagfix_codemods.variables.tested import look_by_a_test
+from dagfix_codemods.variables.writing import write_templates
 
 _FAILS_LATER = "if it is missing, the task fails instead of the file"
 
@@ -55,16 +57,14 @@ def subject_of(read: Read) -> str:
 
 def read_later(project: Project, holder: Constant, reads: Sequence[Read]) -> Change:
     planned = plan(project, holder)
-    written = write(project, planned)
+    editor = Editor(project)
+    how = write_plan(editor, planned)
     what = holder.symbol.name if len(reads) > 1 or constant_holding(reads[0].call) != holder else reads[0].label
     is_dead = planned.deferred[0].is_dead
-    return change_at(
+    return editor.change(
         holder.statement,
         holder.symbol.name,
-        f"Remove {holder.symbol.name}, which nothing uses" if is_dead else f"Read {what} {written.how}",
-        edits=tuple(written.edits),
-        needs=tuple(written.needs),
-        frees=tuple(written.frees),
+        f"Remove {holder.symbol.name}, which nothing uses" if is_dead else f"Read {what} {how}",
         gain=_gain(len(reads), planned.spared),
         caveat=planned.caveat,
     )
@@ -75,10 +75,9 @@ def templated(project: Project, read: Read) -> Change:
     found = _templates(project, read)
     if not found.flow.fields:
         raise Blocked(_why_no_field(read, found.flow))
-    from dagfix_codemods.variables.writing import template_edits
-
     templates = [(spelling.node, _template(read, spelling, fields)) for spelling, fields in found.sites]
-    written = Written(list(template_edits(templates)))
+    editor = Editor(project)
+    write_templates(editor, templates)
     spared, caveat, title = project.phases.parsing(read.call).bit_count(), _caveat(project, read, found), ""
     if found.holder:
         try:
@@ -86,18 +85,14 @@ def templated(project: Project, read: Read) -> Change:
         except Blocked as blocked:
             raise Blocked(found.flow.main_obstacle) if found.flow.obstacles else blocked from None
         _check_staying(project, planned, found.flow)
-        written = write(project, planned, written.edits)
+        how = write_plan(editor, planned)
         spared, caveat = planned.spared, caveat or planned.caveat
-        title = "" if planned.deferred[0].is_dead else f", and {written.how} elsewhere"
-    written.frees += [freed for spelling, _ in found.sites for freed in freed_names(spelling.node)]
+        title = "" if planned.deferred[0].is_dead else f", and {how} elsewhere"
     is_rendered = all(parts[0].startswith("{{ task.") for _, parts in templates if isinstance(parts[0], str))
-    return change_at(
+    return editor.change(
         read.call,
         subject_of(read),
         f"Read {read.label} in a template{title}",
-        edits=tuple(written.edits),
-        needs=tuple(written.needs),
-        frees=tuple(written.frees),
         gain=_gain(1, spared),
         caveat=caveat,
         templated_keys=()

@@ -127,6 +127,19 @@ class Brackets:
         breaks = [gap for gap in self.gaps[1:-1] or self.gaps[:1] if "\n" in gap]
         return breaks[-1].rpartition("\n")[2] if breaks else None
 
+    def join_lines(self, room: int) -> None:
+        """Items that share one line between the brackets' own come up to the first, as a formatter would put them."""
+        joined = self.head + ", ".join(self.items) + self.tail.partition("\n")[0]
+        is_one_row = "\n" in self.gaps[0] and not any("\n" in gap for gap in self.gaps[1:-1])
+        if (
+            is_one_row
+            and not self.has_last_comma
+            and "#" not in "".join(self.gaps)
+            and "\n" not in joined
+            and len(joined) <= room
+        ):
+            self.gaps = ["", *self.gaps[1:-1], ""]
+
     def put_one_per_line(self, indent: str, step: str) -> None:
         """`indent` is that of the line on which the head starts."""
         outer = leading_space(self.head.rpartition("\n")[2]) if "\n" in self.head else indent

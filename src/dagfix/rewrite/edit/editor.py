@@ -64,6 +64,7 @@ class Editor:
         self._items: dict[ast.AST, ItemEdits] = {}
         self._strings: dict[ast.expr, list[strings.Replacement]] = {}
         self._dropped: dict[ast.AST, None] = {}
+        self._renamed: list[ast.AST] = []
         self._replaced: set[ast.AST] = set()
         self._kept: set[ast.AST] = set()
         self._removed: dict[ast.stmt, None] = {}
@@ -79,7 +80,21 @@ class Editor:
             self._kept.add(node)
         patches = self._patches(node)
         place = patches.place(_checked_span(node), Layer.EXPRESSION)
+        if around := lines.wrapping_parentheses(node):
+            return self._printer.stand_in(
+                Kept(lambda: patches.text(place, around), lines.indent_of(statement_of(node)), 0)
+            )
         return self._printer.stand_in(Kept(lambda: patches.text(place), lines.line_indent(node), column_of(node) - 1))
+
+    def keep_statements(self, statements: Sequence[ast.stmt]) -> Statement:
+        """Neighbouring statements, with every edit inside them."""
+        return self._keep_lines(statements, first_line(statements[0]))
+
+    def aside(self) -> Editor:
+        """For a second version of some code: its edits show only in what it keeps, which this editor can write."""
+        other = Editor(self.project)
+        other._printer, other.needs = self._printer, self.needs
+        return other
 
     def take(self, statements: Sequence[ast.stmt]) -> Statement:
         """Cuts neighbouring statements, with the comments above them, to be inserted elsewhere."""
@@ -101,6 +116,10 @@ class Editor:
         self._kept.update(statements)
         kept = Kept(lambda: patches.text(place, whole), lines.indent_of(statements[0]), None)
         return build.statement(self._printer.stand_in(kept))
+
+    def drop(self, node: ast.AST) -> None:
+        """Says that another edit will remove the node, so that it counts as gone already."""
+        self._dropped[node] = None
 
     def is_gone(self, node: ast.AST) -> bool:
         """It lies in code that was replaced or removed, and in no part of that which was kept."""
@@ -128,12 +147,18 @@ class Editor:
         if isinstance(field, ast.FormattedValue) and (parts := strings.inlined(field, value)) is not None:
             self._edit_string(field, 0, 1, parts)
             return
-        where = _checked_span(node)
+        self.replace_operands([node], value)
+
+    def replace_operands(self, operands: Sequence[ast.expr], new: Expression) -> None:
+        """Neighbours in a chain of one operator, such as `b + c` in `a + b + c`, with no parentheses between them."""
+        self._dropped.update(dict.fromkeys(operands))
+        self._replaced.update(operands)
+        first, where = operands[0], (_checked_span(operands[0])[0], _checked_span(operands[-1])[1])
 
         def make(place: Place) -> Iterator[Edit]:
-            yield Edit(place.path, *where, expression_at(node, self._printer.expression(value, spot_of(node))))
+            yield Edit(place.path, *where, expression_at(first, self._printer.expression(new, spot_of(first))))
 
-        self._patch(node, where, Layer.EXPRESSION, make)
+        self._patch(first, where, Layer.EXPRESSION, make)
 
     def rename(self, node: ast.AST, name: str) -> None:
         """A name, an attribute's last part, a keyword, a parameter or a dict's key. Its other uses are not renamed."""
@@ -146,7 +171,7 @@ class Editor:
         elif isinstance(node, ast.keyword | ast.arg):
             end = start + len(node.arg or "")
         else:
-            self._dropped[node] = None
+            self._renamed.append(node)
         self._patch(node, (start, end), Layer.INSIDE, lambda place: [Edit(place.path, start, end, name)])
 
     def edit_string(self, node: ast.Constant, start: int, end: int, text: str) -> None:
@@ -219,7 +244,7 @@ class Editor:
                 brackets = Brackets.of_parameters(text)
             else:
                 brackets = Brackets.of_expression(text + "()" * isinstance(owner, ast.Name | ast.Attribute))
-            return self._items[owner].apply(brackets, lines.line_indent(owner), spot_of(owner).step)
+            return self._items[owner].apply(brackets, spot_of(owner))
 
         if owner not in self._items:
             self._items[owner] = ItemEdits()
@@ -278,7 +303,7 @@ class Editor:
     def enclose(self, statements: Sequence[ast.stmt], block: Block) -> None:
         """Makes neighbouring statements the body of a new `with` or `def`, after any body that it has."""
         first, last = first_line(statements[0]), last_line(statements[-1])
-        body = block.body.with_changes(body=[*block.body.body, self._keep_lines(statements, first)])
+        body = block.body.with_changes(body=[*block.body.body, self.keep_statements(statements)])
         whole = block.with_changes(body=body)
         self._patch_block(statements, lambda _: [self._lines(statements[0], first, last, [whole])])
 
@@ -345,7 +370,10 @@ class Editor:
             path, start = module_of(held).path, span(held)[0]
             if not any(edit.path == path and edit.start <= start < edit.end for edit in edits):
                 edits.append(_Exclusive(path, start, start + 1, text_of(held)[0], editor=object()))
-        needs, frees = dict.fromkeys(self.needs), dict.fromkeys([*self.frees, *freed_by(self.gone_reads())])
+        needs, frees = (
+            dict.fromkeys(self.needs),
+            dict.fromkeys([*self.frees, *freed_by([*self.gone_reads(), *self._renamed])]),
+        )
         return change_at(node, subject, title, edits=tuple(edits), needs=tuple(needs), frees=tuple(frees), **parts)
 
     def _edits(self) -> list[Edit]:
@@ -374,12 +402,12 @@ class Editor:
         self._patch(holder, extent(holder), Layer.BESIDE, lambda _: [edit])
 
     def _rewrite(self, node: ast.AST, where: Span, rewritten: Callable[[str], str]) -> None:
-        """Claims only what differs, so that a change to another part of the node does not have to wait."""
+        """Claims only what differs, so that a change to another part does not have to wait. An f-string is one part."""
         patches = self._patches(node)
 
         def make(place: Place) -> Iterator[Edit]:
             edit = Edit(place.path, *where, rewritten(patches.text(place)))
-            yield trimmed(edit, patches.source.text[slice(*where)])
+            yield edit if isinstance(node, ast.JoinedStr) else trimmed(edit, patches.source.text[slice(*where)])
 
         self._patch(node, where, Layer.INSIDE, make)
 

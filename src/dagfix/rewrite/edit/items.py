@@ -10,6 +10,8 @@ from dagfix.analysis.flow.calls import parameters
 from dagfix.analysis.python.scopes import Function
 from dagfix.analysis.python.tree import parent, span
 from dagfix.rewrite.edit.brackets import Brackets
+from dagfix.rewrite.edit.lines import line_limit
+from dagfix.rewrite.edit.printer import Spot
 
 Position = int | Literal["positional", "keyword"]
 """An index among the old items; or after the last positional argument; or last, but for a `**`."""
@@ -46,8 +48,8 @@ class ItemEdits:
     added: list[tuple[Position, Callable[[str], str]]] = field(default_factory=list)
     """Each prints its item for an indentation."""
 
-    def apply(self, brackets: Brackets, indent: str, step: str) -> str:
-        """`indent` is that of the line on which the brackets' head starts."""
+    def apply(self, brackets: Brackets, spot: Spot) -> str:
+        indent, step = spot.indent, spot.step
         if any("\n" in text(indent) for _, text in self.added) and not all("\n" in gap for gap in brackets.gaps):
             brackets.put_one_per_line(indent, step)
         counter = iter(range(len(brackets.items)))
@@ -60,6 +62,8 @@ class ItemEdits:
             if numbers[index] in self.removed:
                 brackets.remove(index)
         _remove_idle_markers(brackets)
+        if self.removed and spot.module:
+            brackets.join_lines(spot.module.fact(line_limit) - spot.column)
         return str(brackets)
 
 

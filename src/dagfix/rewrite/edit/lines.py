@@ -143,6 +143,16 @@ def comments_of(node: ast.AST) -> list[str]:
     return comments_in(text_of(node) + _rest_of_line(node) * is_decorator)
 
 
+def wrapping_parentheses(value: ast.expr) -> tuple[int, int] | None:
+    """Where those start and end that let a statement's value stand on lines of its own."""
+    statement = parent(value)
+    if not isinstance(statement, ast.Assign | ast.AnnAssign | ast.Return) or value is not statement.value:
+        return None
+    module, (start, end) = module_of(value), span(statement)
+    opening = re.search(r"(?:=|return)\s*(\((?:\s|#.*)*)\Z", module.text[start : span(value)[0]])
+    return (start + opening.start(1), end) if opening and last_line(statement) > statement.lineno else None
+
+
 def comments_written_above(node: Any, comments: Sequence[str]) -> tuple[ast.AST, Edit]:
     """Above the argument, the item or the statement that holds the node and starts a line; and which that is."""
     module, statement = module_of(node), statement_of(node)

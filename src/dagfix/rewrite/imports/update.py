@@ -51,7 +51,8 @@ def placed_import_edits(
     for wanted in beside:
         assert wanted.beside
         alias = aliases[wanted.beside]
-        comment = comment_of(alias, _statement(alias)) if alias in dropped else ""
+        leaves = alias in dropped and as_import(alias, _statement(alias)).module != wanted.module
+        comment = comment_of(alias, _statement(alias)) if leaves else ""
         runs.setdefault(run_around(alias), []).append(replace(wanted, comment=wanted.comment or comment))
     by_line = defaultdict(list)
     for wanted in inside:

@@ -9,4 +9,4 @@ env["HOST"] = f"{{{{ var.value.get('{STAGE}_host', 'localhost') }}}}"
 
 with DAG("nightly", schedule=None, default_args={"owner": SETTINGS["owner"]}):
     run_job("load", ["--region", SETTINGS["region"]], env=env, cwd="{{ var.value.workdir }}")
-    run_job("check", ["--level={{ var.value.level }},strict"])
+    run_job("check", ['--level={{ var.value.level }},strict'])
