@@ -1,6 +1,6 @@
 """Writes src/dagfix/catalog/data from the source of Airflow and its providers.
 
-    python scripts/generate_catalog.py [--cache DIR]
+    python scripts/generate_catalog.py [--cache DIR] [--only classes|upgrade]
 
 The wheels are unpacked into the cache and read with `ast`. None of their code runs.
 """
@@ -15,15 +15,22 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from importlib.metadata import distributions
 from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from dagfix.catalog.ancestry import Ancestry
 from dagfix.catalog.encoding import encode
 from dagfix.catalog.facts import EXECUTION_TRAITS, SUPER, ClassFacts, Method, Version
 from dagfix.catalog.installed import InstalledSource
 from dagfix.catalog.modules import Entry
+from dagfix.catalog.moves import TARGETS, UPGRADE_DATA
 from dagfix.catalog.resolver import Resolver
 from dagfix.catalog.shipped import DATA, VERSIONS, file_for
+from moves.release import Release
+from moves.tables import tables
 
 # The release that stands for each version, and its day: its constraints hold the providers that were newest then.
 RELEASES: dict[Version, tuple[str, str]] = {
@@ -62,6 +69,8 @@ PROVIDERS: dict[Version, str] = {
     (2, 11): "standard",
 }
 
+# Namespaces that many distributions share, and folders that one ships by mistake.
+_NOT_ONE_PACKAGE = {"google", "opentelemetry", "zope", "backports", "docs", "examples", "test", "tests", "scripts"}
 _OFFERS_CLASSES = re.compile(
     r"airflow(\.models(\.baseoperator|\.skipmixin)?|\.sdk|\.providers\.common\.compat\.sdk)?"
     r"|.*\.(operators?|sensors?|hooks?|transfers)(\..*)?"
@@ -71,22 +80,35 @@ _OFFERS_CLASSES = re.compile(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "dagfix-catalog")
-    cache = parser.parse_args().cache
+    parser.add_argument("--only", choices=["classes", "upgrade"], help="write one part of the data")
+    options = parser.parse_args()
+    roots = {version: unpacked(version, options.cache) for version in VERSIONS}
+    if options.only != "upgrade":
+        write(DATA, class_files(roots))
+    if options.only != "classes":
+        releases = {version: Release(root) for version, root in roots.items()}
+        installed = {version: installed_with(version, options.cache) for version in (VERSIONS[0], *TARGETS)}
+        write(UPGRADE_DATA, tables(releases, installed))
+
+
+def class_files(roots: dict[Version, Path]) -> dict[str, str]:
     histories: defaultdict[str, dict[int, Entry]] = defaultdict(dict)
     manifest = []
-    for index, version in enumerate(VERSIONS):
-        root = unpacked(version, cache)
+    for index, (version, root) in enumerate(roots.items()):
         entries = read_version(root)
         for dotted, entry in entries.items():
             histories[dotted][index] = entry
         manifest.append(f"{version[0]}.{version[1]}: {' '.join(releases_in(root))}\n")
         print(f"{RELEASES[version][0]}: {len(entries)} names", file=sys.stderr)
-    files = {**render(histories), "RELEASES": "".join(manifest)}
-    DATA.mkdir(exist_ok=True)
+    return {**render(histories), "RELEASES": "".join(manifest)}
+
+
+def write(folder: Path, files: dict[str, str]) -> None:
+    folder.mkdir(exist_ok=True)
     for file_name, text in files.items():
-        (DATA / file_name).write_text(text, encoding="utf-8", newline="\n")
-    for path in DATA.iterdir():
-        if path.name not in files:
+        (folder / file_name).write_text(text, encoding="utf-8", newline="\n")
+    for path in folder.iterdir():
+        if path.is_file() and path.name not in files:
             path.unlink()
 
 
@@ -101,6 +123,28 @@ def unpacked(version: Version, cache: Path) -> Path:
     options = ["--quiet", "--no-deps", "--no-build", "--exclude-newer", f"{day}T23:59:59Z", "--target", str(root)]
     subprocess.run([sys.executable, "-m", "uv", "pip", "install", *options, *packages], check=True)
     return root
+
+
+def installed_with(version: Version, cache: Path) -> dict[str, str]:
+    """What a plain install brings today: the distribution of each top-level module, and each provider."""
+    if version < (2, 0):
+        # Its dependencies no longer build, so only those that it names itself count.
+        (airflow,) = distributions(path=[str(unpacked(version, cache))])
+        needed = [Requirement(line) for line in airflow.requires or ()]
+        names = [each.name for each in needed if not each.marker or each.marker.evaluate({"extra": ""})]
+        return {name.replace("-", "_"): name for name in map(canonicalize_name, names)}
+    root = cache / "installed" / "{}.{}".format(*version)
+    options = ["--quiet", "--python-version", "3.12", "--target", str(root), "apache-airflow=={}.{}.*".format(*version)]
+    subprocess.run([sys.executable, "-m", "uv", "pip", "install", *options], check=True)
+    found = {}
+    for distribution in sorted(distributions(path=[str(root)]), key=lambda each: each.name):
+        name = canonicalize_name(distribution.name)
+        if name.startswith("apache-airflow"):
+            found[name] = name
+        else:
+            modules = {file.parts[0].removesuffix(".py") for file in distribution.files or () if file.suffix == ".py"}
+            found |= dict.fromkeys(modules - _NOT_ONE_PACKAGE, name)
+    return found
 
 
 def releases_in(root: Path) -> list[str]:

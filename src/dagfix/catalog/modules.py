@@ -29,11 +29,17 @@ class Module:
         # which exists only as a deprecation shim is dotted.
         self._origins: defaultdict[str, list[str]] = defaultdict(list)
         self.star_imports: list[str] = []
-        for statement in _statements(ast.parse(source).body):
+        self.served: dict[str, bool] = {}
+        """The names that a table serves through `__getattr__`, and whether each is deprecated."""
+        self.tree = ast.parse(source)
+        for statement in flattened(self.tree.body):
             self._read(statement)
 
     def names(self) -> set[str]:
         return {*self._classes, *self._origins}
+
+    def origins(self, name: str) -> list[str]:
+        return self._origins.get(name, [])
 
     def private_imports(self) -> set[str]:
         """What it imports only for its own classes to use."""
@@ -53,14 +59,14 @@ class Module:
         return None
 
     def _read_class(self, node: ast.ClassDef) -> ClassFacts:
-        facts = read_class(node, lambda written: self._qualify(written, node))
+        facts = read_class(node, lambda written: self.qualify(written, node))
         if _MACHINERY.fullmatch(f"{self.name}.{node.name}"):
             return replace(facts, traits=frozenset({MACHINERY}))
         return corrected(facts) if self.name.startswith("airflow.") else facts
 
-    def _qualify(self, node: ast.expr, inside: ast.ClassDef) -> str | None:
+    def qualify(self, node: ast.expr, inside: ast.ClassDef) -> str | None:
         if isinstance(node, ast.Attribute):
-            owner = self._qualify(node.value, inside)
+            owner = self.qualify(node.value, inside)
             return f"{owner}.{node.attr}" if owner else None
         if not isinstance(node, ast.Name):
             return None
@@ -93,30 +99,43 @@ class Module:
                     self._read_table(name, value)
                 elif isinstance(value, ast.Name) and (value.id in self._classes or value.id in self._origins):
                     self._origins[name].append(f"{self.name}.{value.id}")
+            case ast.Expr(value=ast.Call(func=ast.Name(id="add_deprecated_classes"), args=[ast.Dict() as table, *_])):
+                self._read_table("deprecated_classes", table)
 
     def _read_table(self, table: str, value: ast.Dict) -> None:
         """Airflow serves moved and lazy names from tables like these, through a module's `__getattr__`."""
         for name, target in _string_keyed(value):
             match table.strip("_").lower(), target:
-                case "deprecated_classes", ast.Dict() as members:
+                case "deprecated_classes" | "override_deprecated_names", ast.Dict() as members:
                     for member, moved_to in _string_keyed(members):
-                        self._forward(f"{name}.{member}", text_of(moved_to))
-                case "deprecated_classes" | "deprecated_imports", _:
-                    self._forward(name, text_of(target))
+                        self._moved(f"{name}.{member}".removeprefix("__name__."), text_of(moved_to))
+                case "deprecated_classes" | "deprecated_imports" | "compat_imports", _:
+                    self._moved(name, text_of(target))
                 case "operators" | "sensors" | "hooks", ast.List(elts=exported):
                     for export in map(text_of, exported):
-                        self._forward(export, f".{name}.{export}")
-                case "lazy_imports", ast.Tuple(elts=[module, attribute, *_]):
-                    self._forward(name, f"{text_of(module)}.{text_of(attribute)}")
+                        self._moved(export, f".{name}.{export}")
+                case "names_moved", ast.Tuple(elts=[module, attribute]):
+                    self._moved(name, f"{text_of(module)}.{text_of(attribute)}")
+                case "lazy_imports", ast.Tuple(elts=[module, attribute, *flags]):
+                    warns = any(isinstance(flag, ast.Constant) and flag.value for flag in flags)
+                    self._forward(name, f"{text_of(module)}.{text_of(attribute)}".rstrip("."), warns)
                 case "import_map", ast.Tuple(elts=modules):
                     for module in modules:
                         self._forward(name, f"{text_of(module)}.{name}")
                 case "lazy_imports" | "import_map", _:
                     self._forward(name, f"{text_of(target)}.{name}")
 
-    def _forward(self, name: str, target: str) -> None:
+    def _moved(self, name: str, target: str) -> None:
+        """Some tables give the new name, and some only its module."""
+        member = name.rpartition(".")[2]
+        if member != "*" and target.islower() and not target.endswith(f".{member}"):
+            self._forward(name, f"{target}.{member}", is_deprecated=True)
+        self._forward(name, target.rstrip("."), is_deprecated=True)
+
+    def _forward(self, name: str, target: str, is_deprecated: bool = False) -> None:
         if UNKNOWN not in target:
             self._origins[name].append(self._absolute(target))
+            self.served[name] = is_deprecated
 
     def _absolute(self, dotted: str) -> str:
         relative = dotted.lstrip(".")
@@ -128,18 +147,21 @@ class Module:
 
 def _string_keyed(table: ast.Dict) -> Iterator[tuple[str, ast.expr]]:
     for key, value in zip(table.keys, table.values, strict=True):
-        if key and text_of(key) != UNKNOWN:
+        if isinstance(key, ast.Name) and key.id == "__name__":
+            yield key.id, value
+        elif key and text_of(key) != UNKNOWN:
             yield text_of(key), value
 
 
-def _statements(block: list[ast.stmt]) -> Iterator[ast.stmt]:
+def flattened(block: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """The statements of a block, with those of each `if`, `try` and `with` in its place."""
     for statement in block:
         match statement:
             case ast.If(body=body, orelse=orelse):
-                yield from _statements([*body, *orelse])
+                yield from flattened([*body, *orelse])
             case ast.Try(body=body, handlers=handlers, orelse=orelse):
-                yield from _statements([*body, *orelse, *(each for handler in handlers for each in handler.body)])
+                yield from flattened([*body, *orelse, *(each for handler in handlers for each in handler.body)])
             case ast.With(body=body):
-                yield from _statements(body)
+                yield from flattened(body)
             case _:
                 yield statement
