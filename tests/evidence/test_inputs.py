@@ -10,7 +10,6 @@ import pytest
 from dagfix.errors import DagfixError
 from dagfix.evidence.environment.airflows import find_airflow
 from dagfix.evidence.environment.configured import AirflowOptions
-from dagfix.evidence.environment.requirements import read_requirements
 from dagfix.evidence.results import Configured
 from dagfix.evidence.sandbox.secrets import Veil, read_connections
 from dagfix.project.load_workspace import load_workspace
@@ -24,7 +23,6 @@ from evidence.projects import dag_file, write
         ("bare", "has no Airflow"),
         ("missing/python", "neither a Python interpreter nor a version"),
         ("true", "did not run as Python"),
-        ("1.10.15", "is not supported"),
     ],
 )
 def test_an_unusable_airflow_is_named(tmp_path, monkeypatch, choice, message):
@@ -46,54 +44,6 @@ def test_the_active_environment_comes_before_the_projects(airflow2, airflow3, tm
     found = find_airflow(None, tmp_path)
     assert found.release[0] == 3
     assert any((folder / "airflow").is_dir() for folder in found.site_packages)
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_requirements_leave_out_the_project_itself(tmp_path, encoding):
-    text = "# pins\r\n-r more.txt\r\n-e .\r\n./lib\r\n-c elsewhere.txt\r\nsix==1.16 \\\r\n  --hash=sha256:00  # why\r\n"
-    (tmp_path / "requirements.txt").write_bytes(text.encode(encoding))
-    (tmp_path / "more.txt").write_text("-r requirements.txt\nrich[jupyter]>=13 ; os_name == 'posix'\nown @ file:///own")
-    assert set(read_requirements(tmp_path, ())) == {"six==1.16", "rich[jupyter]>=13 ; os_name == 'posix'"}
-
-
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("pyproject.toml", '[project]\ndependencies = ["six==1.16"]'),
-        ("pyproject.toml", '[tool.poetry.dependencies]\npython = "^3.9"\nsix = "1.16"\nown = {path = "."}'),
-        ("Pipfile", '[packages]\n[dev-packages]\nsix = "==1.16"'),
-    ],
-)
-def test_requirements_in_toml(tmp_path, name, text):
-    assert read_requirements(write(tmp_path, {name: text}), ()) == ["six==1.16"]
-
-
-def test_a_manifest_adds_what_requirements_txt_does_not_name(tmp_path):
-    files = {
-        "requirements.txt": "poetry==2.2\nTyping_Extensions==4.9",
-        "pyproject.toml": '[project]\ndependencies = ["six==1.16", "typing-extensions>=4"]',
-    }
-    assert read_requirements(write(tmp_path, files), ()) == ["poetry==2.2", "Typing_Extensions==4.9", "six==1.16"]
-
-
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("uv.lock", '[[package]]\nname = "own"\n[[package]]\nname = "typing-extensions"\nversion = "4.9"'),
-        ("poetry.lock", '[[package]]\nname = "typing-extensions"\nversion = "4.9"'),
-        ("Pipfile.lock", '{"default": {}, "develop": {"typing-extensions": {"version": "==4.9"}}}'),
-    ],
-)
-def test_a_lock_file_pins_what_the_manifest_names(tmp_path, name, text):
-    manifest = """[project]\ndependencies = ["six>=1", "Typing_Extensions[all]>=4; os_name == 'posix'"]"""
-    root = write(tmp_path, {"pyproject.toml": manifest, name: text})
-    assert read_requirements(root, ()) == ["six>=1", "Typing_Extensions[all]==4.9; os_name == 'posix'"]
-
-
-def test_a_lock_file_with_a_merge_conflict_is_named(tmp_path):
-    root = write(tmp_path, {"Pipfile": '[packages]\nsix = "*"', "Pipfile.lock": "<<<<<<< HEAD"})
-    with pytest.raises(DagfixError, match=r"Pipfile\.lock"):
-        read_requirements(root, ())
 
 
 FIELDS = {"conn_type": "postgres", "host": "h", "port": 5, "extra": '{"a": 1}'}

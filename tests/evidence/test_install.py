@@ -8,8 +8,8 @@ import pytest
 from cli.running import dagfix
 from dagfix.errors import DagfixError
 from dagfix.evidence.environment.install import install
-from dagfix.evidence.environment.providers import provider_extras
-from dagfix.evidence.environment.requirements import package_name
+from dagfix.evidence.environment.known_modules import imported_modules, providers_for
+from dagfix.evidence.environment.requirements import distribution
 from evidence.projects import write
 
 IMPORTS = """
@@ -39,26 +39,27 @@ def closed_url():
         yield f"http://127.0.0.1:{reserved.getsockname()[1]}/"
 
 
-def test_imported_providers_become_extras_unless_the_requirements_name_them():
-    extras = provider_extras([IMPORTS], ["apache_airflow_providers_google==10.1"])
-    assert extras == [f"apache-airflow[{name}]" for name in ("amazon", "cncf-kubernetes", "microsoft-mssql", "ssh")]
+def test_imported_providers_become_extras():
+    extras = providers_for(imported_modules(IMPORTS))
+    names = ("amazon", "cncf-kubernetes", "google", "microsoft-mssql", "ssh")
+    assert extras == [f"apache-airflow[{name}]" for name in names]
 
 
 def test_the_standard_provider_is_named_in_full_since_airflow_2_has_no_extra_for_it():
-    extras = provider_extras(["from airflow.providers.standard.operators.bash import BashOperator"], [])
+    extras = providers_for(["airflow.providers.standard.operators.bash.BashOperator"])
     assert extras == ["apache-airflow-providers-standard"]
 
 
 @pytest.mark.parametrize(
     ("line", "name"),
     [
-        ("gdal[numpy]==3.1 ; os_name == 'posix'", "gdal[numpy]"),
+        ("gdal[numpy]==3.1 ; os_name == 'posix'", "gdal"),
         ("own @ https://user:token@localhost/own.whl", "own"),
         ("git+https://user:token@localhost/team/own.git@fix/one#egg=own", "own.git"),
     ],
 )
 def test_a_requirement_is_named_without_its_url(line, name):
-    assert package_name(line) == name
+    assert distribution(line) == name
 
 
 @pytest.mark.airflow

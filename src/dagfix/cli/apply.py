@@ -41,6 +41,7 @@ def run_apply(
     if interactive and not can_ask():
         raise DagfixError("--interactive needs a terminal; without one, use --dry-run to see the changes")
     loading = Loading(**loading_options)
+    loading.keep_going |= allow_unproved
     request = Request(paths, target_version, variables_file, airflow)
     workspace = open_workspace(request)
     layout, console = workspace.layout, stderr()

@@ -4,14 +4,16 @@ import gc
 import signal
 import sys
 import traceback
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 
 from dagfix.cli import options
-from dagfix.errors import DagfixError
+from dagfix.errors import DagfixError, NeedsAttentionError
 
+NEEDS_ATTENTION = 1
 COULD_NOT_RUN = 2
 INTERRUPTED = 130
 
@@ -27,6 +29,9 @@ class _Commands(click.Group):
             ctx.exit(super().invoke(ctx) or 0)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise
+        except NeedsAttentionError as error:
+            first, *rest = str(error).split("\n")
+            _fail(first, NEEDS_ATTENTION, rest)
         except DagfixError as error:
             _fail(f"error: {error}", COULD_NOT_RUN)
         except OSError as error:
@@ -40,10 +45,10 @@ class _Commands(click.Group):
             _fail("error: this is a fault in dagfix; please report it with the lines above", COULD_NOT_RUN)
 
 
-def _fail(message: str, code: int) -> NoReturn:
+def _fail(message: str, code: int, details: Sequence[str] = ()) -> NoReturn:
     from dagfix.report.text import visible
 
-    click.echo(f"dagfix: {visible(message)}", err=True)
+    click.echo("\n".join(map(visible, [f"dagfix: {message}", *details])), err=True)
     sys.exit(code)
 
 
@@ -221,8 +226,10 @@ def completion(shell: str) -> None:
 def main() -> None:
     # Syntax trees live to the end, and the collector would walk them again and again.
     gc.disable()
-    # A cancelled CI job cleans up as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A cancelled CI job and a closed terminal clean up as Ctrl-C does. Under nohup, the run goes on.
+    for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     try:
         dagfix(prog_name="dagfix")
     finally:

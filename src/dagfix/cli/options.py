@@ -1,5 +1,6 @@
 """The arguments and options that several commands take."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -42,6 +43,20 @@ def _version(context: click.Context, parameter: click.Parameter, value: str | No
     return None if value is None else parse_target(value)
 
 
+def _python(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+    if value is None:
+        return None
+    if version := re.fullmatch(r"(3\.\d+)(\.\d+)?", value):
+        return version[1]
+    raise DagfixError(f"--python takes a version such as 3.12, not {value}; an interpreter goes to --airflow")
+
+
+def _seconds(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not 0 < value <= 24 * 60 * 60:
+        raise DagfixError("--file-timeout takes a number of seconds above 0, and at most a day")
+    return value
+
+
 def _codemod_list(name: str, help: str) -> Callable[[Any], Any]:
     return click.option(
         name, metavar="CODEMOD,...", multiple=True, callback=_names, shell_complete=complete_codemod, help=help
@@ -76,6 +91,15 @@ real_airflow = together(
         multiple=True,
         help="What to install beside --airflow VERSION. Default: the project's requirements.",
     ),
+    click.option(
+        "--python", metavar="X.Y", callback=_python, help="The Python for --airflow VERSION. Default: the project's."
+    ),
+    click.option(
+        "--env", "assignments", metavar="KEY=VALUE", multiple=True, help="An environment variable for the DAG files."
+    ),
+    click.option(
+        "--env-file", "env_files", metavar="FILE", type=PATH, multiple=True, help="The same, from KEY=VALUE lines."
+    ),
     variables,
     click.option(
         "--connections",
@@ -85,6 +109,14 @@ real_airflow = together(
         help="Real Connections, from 'airflow connections export'.",
     ),
     click.option("--allow-network", is_flag=True, help="Let the DAG files use the network while they load."),
+    click.option(
+        "--file-timeout",
+        metavar="SECONDS",
+        type=float,
+        callback=_seconds,
+        help="How long a file may load. Default: 60.",
+    ),
+    click.option("--keep-going", is_flag=True, help="Go on even if most DAG files do not load."),
 )
 proof_and_timing = together(
     click.option("--no-verify", is_flag=True, help="Do not compare the DAGs before and after."),

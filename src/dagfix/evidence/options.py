@@ -1,7 +1,7 @@
 """What the caller of a proof or a timing chooses, and how it hears of progress."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -43,3 +43,7 @@ class EvidenceOptions:
     measure: bool = True
     seconds_per_file: float = 60
     megabytes_per_file: int = 4096
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Real values of environment variables. Never printed or stored."""
+    stop_early: bool = False
+    """If most files do not load, the run ends in `NeedsAttentionError`."""

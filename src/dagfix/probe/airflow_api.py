@@ -68,7 +68,19 @@ def leave_plugins_out() -> None:
 
 
 def parsed_files(dag_folder: str) -> list[str]:
+    if registry_of := find("airflow.sdk.importers:get_importer_registry"):
+        return _listed_by_importers(registry_of(), dag_folder)
     return sorted(find("airflow.utils.file:list_py_file_paths")(dag_folder))
+
+
+def _listed_by_importers(registry: Any, dag_folder: str) -> list[str]:
+    """From 3.4. A zip file is parsed as one, whatever it holds."""
+    bundle = find("airflow.dag_processing.bundles.local:LocalDagBundle")(name="dags-folder", path=dag_folder)
+    safe_mode = find("airflow.configuration:conf").getboolean("core", "dag_discovery_safe_mode")
+    items = (item for _, item in registry.list_dag_definitions(bundle, safe_mode=safe_mode))
+    places = (getattr(item, "source_reference", None) or item.get_relative_loc(bundle.path) for item in items)
+    files = map(find("airflow.utils.file:find_enclosing_file"), map(bundle.path.joinpath, places))
+    return sorted({str(file) for file in files if file})
 
 
 def command(is_processor: bool) -> list[str]:

@@ -29,7 +29,7 @@ listeners: list[Callable[[str, str], None]] = []
 """Each hears the kind and key of every look-up, while it is made."""
 
 
-def install(variables: dict[str, str], connections: dict[str, Any]) -> None:
+def install(variables: dict[str, str], connections: dict[str, Any], given: dict[str, str]) -> None:
     _variables.update(variables)
     _connections.update(connections)
     placeholders.let_json_decode_them()
@@ -49,7 +49,7 @@ def install(variables: dict[str, str], connections: dict[str, Any]) -> None:
     for connection in (find("airflow.models.connection:Connection"), find("airflow.sdk:Connection")):
         if connection:
             connection.extra_dejson = _with_placeholder_extras(connection.extra_dejson)
-    _fill_the_environment()
+    _fill_the_environment(given)
 
 
 def _note(kind: str, key: str, how: str) -> None:
@@ -127,13 +127,15 @@ def _with_placeholder_extras(real: property) -> property:
     return property(extra_dejson)
 
 
-def _fill_the_environment() -> None:
+def _fill_the_environment(given: dict[str, str]) -> None:
     """For the project's own `os.environ[key]`. Its `os.getenv` finds nothing, unless the file cannot load so."""
     environ: Any = type(os.environ)
     get_item = environ.__getitem__
 
     def get_or_stand_in(self: Any, key: str) -> Any:
         try:
+            if key in given:
+                _note("environment", key, "value")
             return get_item(self, key)
         except KeyError:
             caller = frame = sys._getframe(1)

@@ -27,6 +27,8 @@ def relative(path: str) -> str | None:
     if "site-packages" in path or not (os.path.isabs(path) or os.path.exists(path)):
         return None
     real = os.path.realpath(path)
+    if not real.startswith(_root):  # large files that git ignores are links to the originals
+        real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
     return real[len(_root) :] if real.startswith(_root) else None
 
 

@@ -19,7 +19,7 @@ import time
 import traceback
 from types import FrameType
 
-from . import airflow_api, jail, loading, lookups, placeholders, profiling, scratch, timing
+from . import airflow_api, jail, loading, lookups, paths, placeholders, profiling, scratch, timing
 from .database import Database
 from .forks import Channel, Fork, Message, end_children
 from .relay import Relay, answer
@@ -37,9 +37,11 @@ def main() -> None:
     channel.send({"isolation": isolation, "reachable": reachable, "confined": jail.confine_writes(setup["writable"])})
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     scratch.enter(setup["root"], setup["originals"], setup["bytecode"])
+    paths.redirect(setup["mounts"], setup["scratch"])
+    os.environ.update(setup["environment"])
     try:
         airflow_api.start()
-        lookups.install(setup["variables"], setup["connections"])
+        lookups.install(setup["variables"], setup["connections"], setup["environment"])
     except Exception as error:
         channel.send({"error": traceback.format_exception_only(type(error), error)[-1].strip()})
         return

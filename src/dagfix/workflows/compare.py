@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ from dagfix.evidence.proof.source_facts import SourceFacts
 from dagfix.evidence.results import Evidence
 from dagfix.evidence.sandbox.session import open_sandbox
 from dagfix.evidence.summary import gather_evidence
+from dagfix.evidence.temporary import temporary_folder
 from dagfix.rewrite.engine.intended import InlinedSubDag
 
 
@@ -48,8 +48,8 @@ def checked_out(old: str, new: Path) -> Iterator[Path]:
     unknown = f"{old} is neither a folder nor a git revision of {new}"
     top = Path(_git(here if here.is_dir() else here.parent, unknown, "rev-parse", "--show-toplevel")).resolve()
     tree = _git(top, unknown, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{old}^{{tree}}")
-    with tempfile.TemporaryDirectory(prefix="dagfix-revision-") as folder:
-        copy = Path(folder).resolve() / top.name
+    with temporary_folder() as folder:
+        copy = folder / top.name
         (copy / ".git").mkdir(parents=True)  # marks the root, as in the working tree
         # An index of its own leaves the user's untouched; `git archive` would obey export-ignore.
         index, failed = Path(folder, f"{top.name}.index"), f"git cannot check out {old}"

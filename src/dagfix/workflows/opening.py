@@ -1,6 +1,7 @@
 """Opens the project that a command works on, and finds its Airflow."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from dagfix.catalog.shipped import VERSIONS
 from dagfix.errors import DagfixError
 from dagfix.evidence.environment.airflows import Airflow, find_airflow, is_version
-from dagfix.evidence.options import Progress
+from dagfix.evidence.options import EvidenceOptions, Progress
 from dagfix.project.config import load_settings
 from dagfix.project.environments import ChosenAirflow, airflow_in, default_environments
 from dagfix.project.folders import find_root, named_paths
@@ -26,6 +27,8 @@ class Request:
     target_version: tuple[int, int] | None = None
     variables_file: Path | None = None
     airflow: str | None = None
+    upgraded: bool = False
+    """`airflow` is a newer version than the one that the project's pins are for."""
 
 
 def open_workspace(request: Request) -> Workspace:
@@ -53,13 +56,28 @@ def open_older(path: Path, newer: Workspace) -> Workspace:
 
 
 def open_airflow(
-    request: Request, workspace: Workspace, requirements: Sequence[Path], progress: Progress
+    request: Request,
+    workspace: Workspace,
+    requirements: Sequence[Path],
+    python: str | None,
+    options: EvidenceOptions,
+    progress: Progress,
 ) -> Airflow | None:
     """The Airflow for proof and timing. A version is installed on first use."""
     root = workspace.layout.root
     configured = None if request.airflow else _configured(workspace.settings, root)
-    code = (source.text for path, source in workspace.sources.items() if path.suffix == ".py")
-    found = find_airflow(request.airflow or configured, root, requirements, progress, code)
+    choice = request.airflow or configured
+    found: Airflow | None
+    if choice and is_version(choice):
+        from dagfix.evidence.environment.recipes import Wishes
+        from dagfix.evidence.project_airflow import project_airflow
+
+        found = project_airflow(workspace, choice, Wishes(requirements, python, request.upgraded), options, progress)
+    elif requirements or python:
+        flag = "--requirements" if requirements else "--python"
+        raise DagfixError(f"{flag} needs --airflow VERSION: dagfix installs nothing into your own environment.")
+    else:
+        found = find_airflow(choice, root)
     return replace(found, origin=_FROM_SETTINGS) if found and configured else found
 
 
@@ -77,7 +95,7 @@ def _chosen_airflow(flag: str | None, root: Path) -> ChosenAirflow | None:
     if choice is None:
         return next(filter(None, (airflow_in(folder, name) for folder, name in default_environments(root))), None)
     if is_version(choice):
-        major, *minor = map(int, choice.split("."))
+        major, *minor = map(int, re.findall(r"\d+", choice))
         newest = max(known for known in VERSIONS if known[0] == major)
         return ChosenAirflow(release(major, *minor[:2]) if minor else newest, origin)
     # Only an interpreter named on the command line is run: the settings may come with an untrusted pull request.

@@ -6,12 +6,10 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from dagfix.errors import DagfixError
-from dagfix.evidence.options import SILENT, Progress
 from dagfix.project.environments import default_environments
 
 # Reads metadata only: importing Airflow would create files in the user's AIRFLOW_HOME.
@@ -44,41 +42,22 @@ class Airflow:
 
 
 def is_version(choice: str) -> bool:
-    """Such as "3" or "2.11", as opposed to an interpreter. One that dagfix cannot run on is an error."""
-    version = re.fullmatch(r"(\d+)(\.\d+){0,2}", choice)
+    """Such as "3", "2.11" or "3.4.0b2", as opposed to an interpreter. One that dagfix cannot run on is an error."""
+    version = re.fullmatch(r"(\d+)(\.\d+(\.\d+((a|b|rc)\d+)?)?)?", choice)
     if version and version[1] not in ("2", "3"):
         raise DagfixError(f"Airflow {choice} is not supported; choose a version from 2.0 to 3.x, such as 2.11")
     return version is not None
 
 
-def find_airflow(
-    choice: str | None,
-    root: Path,
-    requirements: Sequence[Path] = (),
-    progress: Progress = SILENT,
-    code: Iterable[str] = (),
-) -> Airflow | None:
-    """`choice` is an interpreter, an environment's folder, or a version.
-
-    A version is installed with the project's requirements, and with the providers that `code` imports.
-    """
-    if choice is not None and is_version(choice):
-        from dagfix.evidence.environment.install import install
-        from dagfix.evidence.environment.providers import provider_extras
-        from dagfix.evidence.environment.requirements import read_requirements
-
-        lines = read_requirements(root, requirements)
-        python = install(choice, [*lines, *provider_extras(code, lines)], progress)
-        return _require(python, f"--airflow {choice}")
-    if requirements:
-        raise DagfixError("--requirements needs --airflow VERSION: dagfix installs nothing into your own environment.")
+def find_airflow(choice: str | None, root: Path) -> Airflow | None:
+    """`choice` is an interpreter or an environment's folder. With none, it looks in the usual places."""
     if choice is not None:
-        return _require(_interpreter(choice), "--airflow")
+        return airflow_of(_interpreter(choice), "--airflow")
     for folder, origin in default_environments(root):
         python = Path(sys.executable) if folder == Path(sys.prefix) else folder / "bin" / "python"
         try:
             if python.exists():
-                return _require(python, origin)
+                return airflow_of(python, origin)
         except DagfixError:
             continue
     return None
@@ -94,7 +73,7 @@ def _interpreter(choice: str) -> Path:
     return Path(found).absolute()
 
 
-def _require(python: Path, origin: str) -> Airflow:
+def airflow_of(python: Path, origin: str) -> Airflow:
     try:
         done = subprocess.run([python, "-B", "-c", _INSPECT], stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
         executable, python_version, version, folders, user_base = json.loads(done.stdout.splitlines()[-1])

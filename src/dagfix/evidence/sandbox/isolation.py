@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from dagfix.errors import DagfixError
@@ -27,6 +27,12 @@ def launcher(close_network: bool) -> list[str]:
     if close_network and sys.platform == "darwin" and shutil.which("sandbox-exec"):
         return ["sandbox-exec", "-p", _MACOS_PROFILE]
     return []
+
+
+def writable(scratch_folder: Path, originals: Iterable[str]) -> list[str]:
+    """Not /tmp, where the real project may lie. `multiprocessing` keeps its locks in /dev/shm."""
+    shared_memory = [] if any(Path(root).is_relative_to("/dev/shm") for root in originals) else ["/dev/shm"]
+    return [str(scratch_folder), "/dev/null", "/dev/zero", "/dev/full", "/dev/ptmx", "/dev/pts", *shared_memory]
 
 
 def environment(airflow: Airflow, home: Path, options: Mapping[str, str]) -> dict[str, str]:

@@ -102,8 +102,9 @@ class Probe:
                     "port": listener.getsockname()[1],
                     "close_network": close_network,
                     "root": str(scratch.root),
-                    "writable": [str(scratch.folder), "/dev", "/tmp"],
-                    "bytecode": str(scratch.folder / "bytecode"),
+                    "writable": isolation.writable(scratch.folder, setup["originals"]),
+                    "scratch": str(scratch.folder),
+                    "bytecode": str(scratch.bytecode),
                     "seconds": options.seconds_per_file,
                     "megabytes": options.megabytes_per_file,
                 }

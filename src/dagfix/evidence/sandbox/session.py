@@ -2,7 +2,6 @@
 
 import linecache
 import os
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -14,8 +13,10 @@ from dagfix.analysis.project import Project
 from dagfix.errors import DagfixError
 from dagfix.evidence.environment.airflows import Airflow
 from dagfix.evidence.environment.configured import AirflowOptions
+from dagfix.evidence.environment.install import keep_compiled
 from dagfix.evidence.options import EvidenceOptions, Progress
 from dagfix.evidence.results import Conditions, Site
+from dagfix.evidence.sandbox.early_stop import stop_if_most_fail
 from dagfix.evidence.sandbox.failures import failure_in
 from dagfix.evidence.sandbox.guesses import guesses_for
 from dagfix.evidence.sandbox.lanes import Lanes, Result, usable_cores
@@ -23,6 +24,8 @@ from dagfix.evidence.sandbox.loads import Load
 from dagfix.evidence.sandbox.process import Message, Probe
 from dagfix.evidence.sandbox.scratch import Scratch, Side
 from dagfix.evidence.sandbox.secrets import Veil, read_connections
+from dagfix.evidence.sandbox.surroundings import Surroundings
+from dagfix.evidence.temporary import temporary_folder
 from dagfix.words import some
 
 _MAX_GUESSES_PER_FILE = 24
@@ -39,10 +42,15 @@ def open_sandbox(
 ) -> Iterator["Sandbox"]:
     """With no `before`, there is only the after side."""
     progress.stage(f"Starting Airflow {airflow.version} on a scratch copy")
-    with tempfile.TemporaryDirectory(prefix="dagfix-scratch-", ignore_cleanup_errors=True) as folder:
-        scratch = Scratch(Path(folder).resolve(), after.layout)
+    with temporary_folder() as folder:
+        scratch = Scratch(folder, after.layout)
         with closing(Sandbox(scratch, before, after, airflow, options, progress)) as sandbox:
+            if options.stop_early:
+                layout = after.layout
+                paths = [path for path in sandbox.files(sandbox.first_side) if layout.in_scope(layout.root / path)]
+                stop_if_most_fail(paths, lambda path: sandbox.first_load(path).failure)
             yield sandbox
+        keep_compiled(airflow.python, scratch.bytecode)
 
 
 class Sandbox:
@@ -66,8 +74,9 @@ class Sandbox:
         sides: dict[Side, Project] = {"after": after, **({"before": before} if before else {})}
         for side, project in sides.items():
             scratch.fill(side, project.layout, [*project.layout.dag_folders, *project.workspace.sources])
-        scratch.furnish_home("after")
-        self._import_roots = _import_roots(scratch, before, after)
+        self.surroundings = Surroundings(after.workspace, scratch, options.environment)
+        self._values["environment"] = self.surroundings.variables
+        self._import_roots = [*dict.fromkeys([*_import_roots(scratch, before, after), *self.surroundings.import_roots])]
         self._dag_folders = [scratch.place(folder) for folder in after.layout.dag_folders]
         self.empty_dag = str(scratch.home / "empty_dag.py")
         Path(self.empty_dag).write_text(_EMPTY_DAG)
@@ -92,6 +101,7 @@ class Sandbox:
             "originals": [str(project.layout.root) for project in sides.values()],
             "variables": self._values["variable"],
             "connections": self._values["connection"],
+            **self.surroundings.for_the_probe(),
         }
         self._probe = Probe(airflow, scratch, options, self._configured.for_the_probe() | folders, setup)
 

@@ -1,0 +1,96 @@
+"""Builds the environment that a project declares, and adds the known packages that its files turn out to need."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from dagfix.analysis.project import Project
+from dagfix.catalog.installed import module_file
+from dagfix.evidence.environment.airflows import Airflow, airflow_of
+from dagfix.evidence.environment.install import Installation, digest
+from dagfix.evidence.environment.known_modules import imported_modules, requirement_for, requirements_for_error
+from dagfix.evidence.environment.recipes import Wishes, project_imports, recipe_for
+from dagfix.evidence.options import EvidenceOptions, Progress
+from dagfix.evidence.sandbox.process import Message
+from dagfix.evidence.sandbox.session import open_sandbox
+from dagfix.project.workspace import Workspace
+from dagfix.words import counted
+
+_MAX_ROUNDS = 6
+# A missing module shows at once. A file that takes longer is left to the real run.
+_SECONDS_PER_FILE = 20
+
+
+def project_airflow(
+    workspace: Workspace, version: str, wishes: Wishes, options: EvidenceOptions, progress: Progress
+) -> Airflow:
+    """This project's environment, on that version of Airflow."""
+    installation = Installation(recipe_for(workspace, version, wishes, progress), workspace.layout.root, progress)
+    return _completed(
+        airflow_of(installation.python, f"--airflow {version}"), installation, workspace, options, progress
+    )
+
+
+def _completed(
+    airflow: Airflow, installation: Installation, workspace: Workspace, options: EvidenceOptions, progress: Progress
+) -> Airflow:
+    """Installs what the files turn out to lack. The work is done once, and again when the project's imports change."""
+    state = digest([*project_imports(workspace), *map(str, workspace.layout.scope), *options.environment])
+    if installation.was_checked(state):
+        return airflow
+    options = replace(options, stop_early=False, seconds_per_file=min(options.seconds_per_file, _SECONDS_PER_FILE))
+    project = Project(workspace)
+    tried: set[str] = set()
+    paths = None
+    for _ in range(_MAX_ROUNDS):
+        with open_sandbox(None, project, airflow, options, progress) as sandbox:
+            paths = paths or _with_distinct_imports(project, sandbox.files("after"))
+            loads = sandbox.first_loads(paths)
+        failures = {path: load.answer.get("loaded", {}).get("failure") for path, load in loads.items()}
+        needs = {path: {*_remedies(it, project, airflow)} - tried for path, it in failures.items() if it}
+        paths = [path for path in needs if needs[path]]
+        if not paths:
+            break
+        wanted = sorted({line for path in paths for line in needs[path]})
+        tried.update(wanted)
+        progress.stage(f"Installing {counted(len(wanted), 'more package')}")
+        if not (added := installation.add(wanted)):
+            break
+        progress.note(f"Some files did not load without {', '.join(added)}. Installed in dagfix's cache; trying again.")
+        airflow = airflow_of(installation.python, airflow.origin)
+    installation.note_checked(state)
+    return airflow
+
+
+def _with_distinct_imports(project: Project, paths: Sequence[str]) -> list[str]:
+    """Generated files are many and alike, and one of each kind tells all."""
+    root, sources = project.layout.root, project.workspace.sources
+    kinds: dict[object, str] = {}
+    for path in paths:
+        if project.layout.in_scope(root / path):
+            source = sources.get(root / path)
+            kinds.setdefault(frozenset(imported_modules(source.text)) if source else path, path)
+    return list(kinds.values())
+
+
+def _remedies(failure: Message, project: Project, airflow: Airflow) -> Iterator[str]:
+    yield from requirements_for_error(failure["message"])
+    if not (missing := failure.get("module")):
+        return
+    # The same file's other imports would fail next, and each round starts Airflow afresh.
+    source = project.workspace.sources.get(project.layout.root / (failure.get("site") or [""])[0])
+    others = imported_modules(source.text, top_level_only=True) if source else ()
+    roots = [*airflow.site_packages, *project.import_roots]
+    for module in (missing, *others):
+        requirement = requirement_for(module)
+        if requirement and not _is_there(module, requirement, roots):
+            yield requirement
+
+
+def _is_there(module: str, requirement: str, roots: Sequence[Path]) -> bool:
+    """Whether the outermost package of the module that this requirement provides can be found."""
+    parts = module.split(".")
+    length = next(n for n in range(1, len(parts) + 1) if requirement_for(".".join(parts[:n])) == requirement)
+    return any(root.joinpath(*parts[:length]).is_dir() for root in roots) or bool(
+        module_file(roots, ".".join(parts[:length]))
+    )
