@@ -6,7 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from dagfix.errors import NeedsAttentionError
+from dagfix.evidence.options import Progress
 from dagfix.evidence.results import LoadFailure
+from dagfix.evidence.sandbox.lanes import Lanes, usable_cores
+from dagfix.evidence.sandbox.loads import Load
 from dagfix.words import counted, some
 
 _FEWEST_FILES = 10
@@ -16,15 +19,17 @@ _PATIENCE_SECONDS = 25
 _CAUSES_SHOWN = 8
 
 
-def stop_if_most_fail(paths: Sequence[str], failure_of: Callable[[str], LoadFailure | None]) -> None:
+def stop_if_most_fail(paths: Sequence[str], load: Callable[[str], Load], lanes: Lanes, progress: Progress) -> None:
     """It tries the files in a shuffled order, since neighbours tend to fail together."""
     if len(paths) < _FEWEST_FILES:
         return
+    progress.stage("Trying a few DAG files")
+    shuffled, cores = random.Random(0).sample(sorted(paths), len(paths)), usable_cores()
     failures: dict[str, LoadFailure] = {}
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    for tried, path in enumerate(random.Random(0).sample(sorted(paths), len(paths)), start=1):
-        if failure := failure_of(path):
-            failures[path] = failure
+    deadline, tried = time.monotonic() + _PATIENCE_SECONDS, 0
+    while batch := shuffled[tried : tried + cores]:
+        failures |= {path: loaded.failure for path, loaded in lanes.map(load, batch, cores) if loaded.failure}
+        tried += len(batch)
         lead = 2 * len(failures) - tried
         is_late = time.monotonic() > deadline
         if 2 * len(failures) > len(paths) or (is_late and lead >= max(2, tried / 2)):

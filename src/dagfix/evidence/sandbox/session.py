@@ -48,7 +48,7 @@ def open_sandbox(
             if options.stop_early:
                 layout = after.layout
                 paths = [path for path in sandbox.files(sandbox.first_side) if layout.in_scope(layout.root / path)]
-                stop_if_most_fail(paths, lambda path: sandbox.first_load(path).failure)
+                stop_if_most_fail(paths, sandbox.first_load, sandbox.lanes, progress)
             yield sandbox
         keep_compiled(airflow.python, scratch.bytecode)
 
