@@ -63,3 +63,16 @@ def test_shipped_exports_are_found_and_a_value_with_jinja_wins(tmp_path):
 
 def test_without_an_export_there_are_no_values(tmp_path):
     assert load_workspace([lay_out(tmp_path, {"dags/a.py": DAG}) / "dags"]).variables is None
+
+
+def test_an_env_file_sets_variables_under_the_spelling_that_the_code_uses(tmp_path):
+    files = {
+        "dags/a.py": DAG + "Variable.get('Data_Bucket')",
+        ".env": "PASSWORD=other\nexport AIRFLOW_VAR_DATA_BUCKET='{{ ds }}'  # daily\nAIRFLOW_VAR_TEAM=\"a b\"\n",
+        ".env.example": "AIRFLOW_VAR_OWNER=changeme",
+        "db.env": "Data_Bucket=no",
+    }
+    dags = lay_out(tmp_path, files) / "dags"
+    for workspace in (load_workspace([dags]), load_workspace([dags], variables_file=tmp_path / ".env")):
+        assert workspace.variables == {"Data_Bucket": "{{ ds }}", "TEAM": "a b", "team": "a b"}
+        assert names(workspace, workspace.variables_files) == [".env"]

@@ -14,7 +14,7 @@ from dagfix.project.folders import find_layout, find_root, named_paths
 from dagfix.project.globs import Globs
 from dagfix.project.layout import Layout
 from dagfix.project.pins import find_pins
-from dagfix.project.read_files import may_be_source, read_sources, settle_links
+from dagfix.project.read_files import may_be_source, read_sources, settle_links, zipped_dags
 from dagfix.project.source import Source
 from dagfix.project.walk import list_files
 from dagfix.project.workspace import Workspace
@@ -38,6 +38,9 @@ def load_workspace(
     sources, unreadable = read_sources(listing.files)
     layout = find_layout(root, named, sources, settings)
     protected = settle_links(sources, listing.links, layout)
+    archives = zipped_dags(path for path in listing.files if path.suffix == ".zip" and layout.in_dag_folder(path))
+    unreadable += archives
+    protected.update(archive.path for archive in archives)
     if settings.exclude:
         excluded = Globs.parse(settings.exclude)
         paths_read = (*sources, *(file.path for file in (*listing.unreadable, *unreadable)))
@@ -60,7 +63,7 @@ def load_workspace(
     disagreeing = {} if target_version or settings.target_version else dict(reversed(pins))
 
     if variables_file:
-        variables, exports = read_variables(variables_file), [variables_file.absolute()]
+        variables, exports = read_variables(variables_file, sources.values()), [variables_file.absolute()]
     else:
         variables, exports = shipped_variables(listing.files, sources)
     for export in exports:
@@ -80,6 +83,7 @@ def load_workspace(
         other_pins=tuple(f"{v[0]}.{v[1]} in {path}" for v, path in sorted(disagreeing.items()) if v != target),
         variables=variables if exports else None,
         variables_files=tuple(exports),
+        file_endings=frozenset(listing.endings),
         site_packages=airflow.site_packages if airflow else (),
         ignore_syntax=syntax,
         airflow_config=config,

@@ -3,8 +3,11 @@
 import codecs
 import json
 import re
+import zipfile
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from dagfix.project import airflowignore
@@ -20,7 +23,7 @@ _TEMPLATE_SUFFIXES = (
 
 
 def may_be_source(name: str) -> bool:
-    return name.endswith((".py", *_TEMPLATE_SUFFIXES)) or name == airflowignore.FILE_NAME
+    return name.endswith((".py", ".zip", *_TEMPLATE_SUFFIXES)) or name == airflowignore.FILE_NAME
 
 
 def small_file(path: Path) -> bytes:
@@ -43,7 +46,7 @@ def read_sources(paths: Iterable[Path]) -> tuple[dict[Path, Source], list[Unread
     for path in paths:
         if path.name.endswith(_TEMPLATE_SUFFIXES):
             templates.append(path)
-        elif may_be_source(path.name):
+        elif may_be_source(path.name) and path.suffix != ".zip":
             read = _read(path)
             if isinstance(read, Source):
                 sources[path] = read
@@ -56,6 +59,22 @@ def read_sources(paths: Iterable[Path]) -> tuple[dict[Path, Source], list[Unread
             read = _decode(path, data)
             sources[path] = read if isinstance(read, Source) else Source.from_bytes(path, data, "latin-1")
     return sources, unreadable
+
+
+def zipped_dags(paths: Iterable[Path]) -> list[Unreadable]:
+    """Airflow parses the Python in a zip file, and that may import the project's modules. It cannot be edited."""
+    found = []
+    for path in paths:
+        with (
+            suppress(OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error),
+            zipfile.ZipFile(path) as archive,
+        ):
+            members = (
+                one for one in archive.infolist() if one.filename.endswith(".py") and one.file_size <= _MAX_BYTES
+            )
+            text = "\n".join(decoded(archive.read(member)) for member in members)
+            found.append(Unreadable(path, 1, "it is a zip file", text))
+    return found
 
 
 def _read(path: Path) -> Source | Unreadable:

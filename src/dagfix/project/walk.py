@@ -24,6 +24,8 @@ class Listing:
     links: dict[Path, Path] = field(default_factory=dict)
     """The real path of each file that is a link, or lies behind one."""
     unreadable: list[Unreadable] = field(default_factory=list)
+    endings: set[tuple[str, str]] = field(default_factory=set)
+    """Each folder with each ending that a name in it has, wanted or not."""
 
 
 def list_files(root: Path, named: Sequence[Path], wanted: Callable[[str], bool]) -> Listing:
@@ -65,6 +67,7 @@ class _Walker:
             return
         if ".gitignore" in entries:
             gitignores = (*_read_gitignore(folder, ".gitignore"), *gitignores)
+        self.listing.endings.update((folder, name[name.rfind(".") :]) for name in entries if "." in name)
         for name, entry in sorted(entries.items()):
             is_link = entry.is_symlink()
             real = os.path.realpath(entry.path) if is_link else os.path.join(real_folders[-1], name)

@@ -16,7 +16,7 @@ class Workspace:
     layout: Layout
     settings: Settings
     sources: Mapping[Path, Source]
-    """Every Python file, every `.airflowignore`, and, if there are SubDAGs, the template files that hold Jinja."""
+    """Every Python file, every `.airflowignore`, and the template files that hold Jinja."""
     unreadable: tuple[Unreadable, ...] = ()
     """Files that could not be opened or decoded. `Project.unreadable` adds those that do not parse."""
     parsed_by_airflow: frozenset[Path] = frozenset()
@@ -34,6 +34,8 @@ class Workspace:
     """Of the user's Airflow. Its source is read, never imported."""
     ignore_syntax: Syntax = "regexp"
     """How the project's Airflow reads `.airflowignore`."""
+    file_endings: frozenset[tuple[str, str]] = field(default=frozenset(), repr=False, compare=False)
+    """Each folder with each ending that a name in it has. A field whose text has one may name a template file."""
     variables_files: tuple[Path, ...] = ()
     """Where `variables` came from."""
     other_pins: tuple[str, ...] = ()

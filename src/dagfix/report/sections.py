@@ -16,7 +16,7 @@ Parses = Iterable[tuple[str, Parse]]
 EDITED_NOTE = "The names that they use were checked, but they were not run."
 _SIDES = {"before": " (before only)", "after": " (afterwards only)", "both": " (before and afterwards)"}
 _JINJA = "Jinja inside a Variable's value is no longer rendered"
-_JINJA_CHECK = "This is checked only for values in an export, such as that of --variables."
+_JINJA_CHECK = "This is checked for the values that an export holds."
 
 
 @dataclass

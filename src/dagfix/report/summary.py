@@ -134,7 +134,11 @@ def _print_consequences(console: Console, workspace: Workspace, run: Run) -> Non
         say(console)
         say(console, "Not checked: Jinja inside a Variable's value is no longer rendered", "bold yellow")
         say(console, f"Make sure that these hold none: {some(unchecked, 20)}.", lead="  ")
-        say(console, "dagfix checks that itself when given an export with --variables FILE.", lead="  ")
+        if workspace.variables_files:
+            exports = some([layout.relative(path) for path in workspace.variables_files], 3)
+            say(console, f"They are not in {exports}; dagfix checks the values that are.", lead="  ")
+        else:
+            say(console, "dagfix checks that itself when given an export with --variables FILE.", lead="  ")
 
 
 def _print_reviews(console: Console, run: Run) -> None:
