@@ -35,8 +35,7 @@ from dagfix.rewrite.engine.change import Change, Import
 from dagfix.rewrite.engine.codemod import change_at
 from dagfix.rewrite.engine.suppression import is_suppressed
 from dagfix.rewrite.engine.wording import dag_files
-
-_COMMENT = "# noqa: F401 (the DAG processor then imports it only once)"
+from dagfix.rewrite.imports.kept import PRELOAD, kept_comment
 
 
 def find(project: Project) -> Iterator[Change]:
@@ -58,7 +57,7 @@ def find(project: Project) -> Iterator[Change]:
             _plain_imports(host)[0],
             "providers",
             f"Preload {providers[0] if len(providers) == 1 else f'{len(providers)} provider modules'}",
-            needs=tuple(Import(host.path, provider, comment=_COMMENT) for provider in providers),
+            needs=tuple(Import(host.path, provider, comment=kept_comment(PRELOAD)) for provider in providers),
             gain=f"imported once, not at each parse of {dag_files(len(gaining))}",
         )
 

@@ -149,6 +149,8 @@ class _Writer:
         statement, source = constant.statement, self._copies.get(constant, editor)
 
         def getter(*body: build.Statement) -> build.Block:
+            if self._project.workspace.styles.of(module_of(statement).path).wants_docstrings:
+                body = (build.docstring("Compute the value on first use, not at each parse."), *body)
             returned = _annotation(constant)
             annotation = source.keep(returned) if returned else None
             return build.function(name, *body, decorators=[self._cache(statement)], annotation=annotation)
@@ -167,7 +169,8 @@ class _Writer:
 
     def _cache(self, near: ast.AST) -> build.Expression:
         """Airflow 2.10 still ran on Python 3.8, which has no `functools.cache`."""
-        if self._project.at_least((2, 11)):
+        python = self._project.workspace.styles.of(module_of(near).path).python
+        if self._project.at_least((2, 11)) or (python and python >= (3, 9)):
             return self._editor.need(near, "functools", "cache")
         return build.call(self._editor.need(near, "functools", "lru_cache"), maxsize=build.literal(None))
 

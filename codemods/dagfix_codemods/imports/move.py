@@ -32,6 +32,7 @@ from dagfix.rewrite.edit.lines import comments_above
 from dagfix.rewrite.engine.change import Change, Edit, Freed, Import
 from dagfix.rewrite.engine.codemod import Blocked, change_at
 from dagfix.rewrite.engine.wording import dag_files
+from dagfix.rewrite.imports.kept import is_kept_by_dagfix
 from dagfix.rewrite.imports.requests import as_import, comment_of
 from dagfix_codemods.imports.annotations import defer_annotation
 from dagfix_codemods.imports.groups import Group
@@ -218,7 +219,9 @@ def _doubt_about_unused(project: Project, symbol: Symbol) -> str | None:
     for alias in symbol.bindings:
         assert isinstance(alias, ast.alias)
         statement = statement_of(alias)
-        if _KEPT_ON_PURPOSE.search("".join(symbol.module.lines[statement.lineno - 1 : last_line(statement)])):
+        if is_kept_by_dagfix(statement) or _KEPT_ON_PURPOSE.search(
+            "".join(symbol.module.lines[statement.lineno - 1 : last_line(statement)])
+        ):
             raise Blocked.at(alias, "it is unused but marked noqa, so it is there for its effect")
         if use := reached_through_its_package(project, alias):
             raise Blocked.at(use, _RELIED_ON, "import the submodule there")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from dagfix.project.airflow_config import AirflowConfig
@@ -9,6 +10,7 @@ from dagfix.project.airflowignore import Syntax
 from dagfix.project.layout import Layout
 from dagfix.project.settings import Settings
 from dagfix.project.source import Source, Unreadable
+from dagfix.project.style import Styles
 
 
 @dataclass(frozen=True)
@@ -42,3 +44,7 @@ class Workspace:
     """Pins that disagree with the target version, as printed: "2.5 in Dockerfile"."""
     airflow_config: AirflowConfig = field(default_factory=AirflowConfig, compare=False)
     """The options of Airflow that the project's own files set."""
+
+    @cached_property
+    def styles(self) -> Styles:
+        return Styles(self.layout.root)

@@ -117,6 +117,10 @@ def returns(value: Operand) -> Statement:
     return cst.SimpleStatementLine([cst.Return(name(value))])
 
 
+def docstring(line: str) -> Statement:
+    return statement(cst.SimpleString('"""' + escaped(line, '"""') + '"""'))
+
+
 def comment(text: str) -> Statement:
     """A line of its own. `text` has its `#`."""
     return cst.EmptyLine(comment=cst.Comment(text))

@@ -18,6 +18,7 @@ from dagfix.rewrite.engine.outcome import Answer, Approve, ChangeId, Proposal, R
 from dagfix.rewrite.engine.render import InvalidCode, Renderer, source_of
 from dagfix.rewrite.engine.review_comments import open_reviews, with_review_comments
 from dagfix.rewrite.engine.suppression import is_suppressed, suppressing_edit
+from dagfix.rewrite.style import Styled
 
 # Far above what real code takes; only a codemod that undoes its own work gets here.
 _MAX_ROUNDS = 200
@@ -37,7 +38,8 @@ def run(project: Project, codemods: Sequence[Codemod], approve: Approve) -> Rewr
                 finished_on[codemod] = passes.project
     sources, findings = with_review_comments(project, passes.project, passes.findings.all())
     changed = {path: new for path, new in sources.items() if new != project.sources.get(path)}
-    return Rewrite(changed, findings, passes.findings.advice(), passes.answers)
+    styled = Styled(project.workspace, changed)
+    return Rewrite(styled, tuple(map(styled.with_lines_as_written, findings)), passes.findings.advice(), passes.answers)
 
 
 def _stages(codemods: Sequence[Codemod]) -> list[list[Codemod]]:

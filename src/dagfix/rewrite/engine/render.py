@@ -12,11 +12,12 @@ from dagfix.analysis.python.module import Module, parse_module
 from dagfix.analysis.python.tree import last_line, parent
 from dagfix.project.airflowignore import passes_safe_mode
 from dagfix.project.source import Source
+from dagfix.project.workspace import Workspace
 from dagfix.rewrite.edit.splice import splice
 from dagfix.rewrite.engine.change import Change, Edit, Freed, Import
+from dagfix.rewrite.imports.kept import SAFE_MODE, kept_comment
 from dagfix.rewrite.imports.update import placed_import_edits, top_level_import_edits
-
-_SAFE_MODE_NOTE = "Airflow's safe mode looks for these words in a DAG file"
+from dagfix.rewrite.style import Stylist
 
 
 class InvalidCode(Exception):
@@ -38,10 +39,11 @@ class Renderer:
     dag_files: frozenset[Path]
     target: tuple[int, int] | None
     locator: Locator
+    workspace: Workspace
 
     @classmethod
     def of(cls, project: Project) -> "Renderer":
-        return cls(project.sources, project.dag_files, project.target, project.names.locator)
+        return cls(project.sources, project.dag_files, project.target, project.names.locator, project.workspace)
 
     def source(self, path: Path) -> Source:
         return self.sources.get(path) or Source(path, "")
@@ -72,7 +74,8 @@ class Renderer:
         before = self.render(accepted, modules, change.paths)
         after = self.render([*accepted, change], modules, change.paths)
         pairs = [(source_of(before.get(path) or self.source(path)), source_of(after[path])) for path in sorted(after)]
-        return [(old, new) for old, new in pairs if old.text != new.text]
+        stylist = Stylist(self.workspace, [path for path in after if path not in self.sources], tools=None)
+        return [(old, stylist.styled(old, new)) for old, new in pairs if old.text != new.text]
 
     def _file(self, source: Source, module: Module | None, parts: _FileChanges, new: frozenset[str]) -> Module | Source:
         if source.path.suffix != ".py":
@@ -112,9 +115,9 @@ def _safe_mode_import(module: Module, frees: Sequence[Freed]) -> tuple[Freed | N
         statement = parent(symbol.bindings[0]) if symbol and not freed.gone else None
         if isinstance(statement, ast.ImportFrom) and (statement.module or "").startswith("airflow"):
             end = module.line_start(last_line(statement) + 1) - 1
-            return freed, Edit(module.path, end, end, f"  # noqa: F401 ({_SAFE_MODE_NOTE})")
+            return freed, Edit(module.path, end, end, "  " + kept_comment(SAFE_MODE))
     end = len(module.text)
-    return None, Edit(module.path, end, end, f"# {_SAFE_MODE_NOTE}.\n", blank_lines=1)
+    return None, Edit(module.path, end, end, f"# {SAFE_MODE}.\n", blank_lines=1)
 
 
 def _spliced(source: Source, edits: Sequence[Edit]) -> Source:

@@ -35,7 +35,7 @@ def statement_order(wanted: Import, is_local: IsLocal) -> tuple[int, bool, str]:
     return (*tests, True).index(True), wanted.name is not None, wanted.module.lower()
 
 
-def _name_order(name: str) -> tuple[int, str]:
+def name_order(name: str) -> tuple[int, str]:
     return 0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2, name.lower()
 
 
@@ -45,7 +45,7 @@ def statements(imports: Sequence[Import], is_local: IsLocal) -> list[list[Import
     def statement_key(wanted: Import) -> tuple[tuple[int, bool, str], str, str]:
         return statement_order(wanted, is_local), wanted.module, wanted.alias or ""
 
-    ordered = sorted(imports, key=lambda wanted: (statement_key(wanted), _name_order(wanted.name or "_")))
+    ordered = sorted(imports, key=lambda wanted: (statement_key(wanted), name_order(wanted.name or "_")))
     return [list(group) for _, group in groupby(ordered, statement_key)]
 
 
@@ -113,7 +113,7 @@ def edit_names(
 def _with_added(entries: list[Entry], added: Sequence[Import], old_names: list[str]) -> list[Entry]:
     """In order, if the names were in order."""
     entries = entries + [(_alias(wanted.name or "", wanted.alias), None) for wanted in added]
-    orders: tuple[Callable[[str], tuple[int, str]], ...] = (_name_order, lambda name: (0, name.lower()))
+    orders: tuple[Callable[[str], tuple[int, str]], ...] = (name_order, lambda name: (0, name.lower()))
     for order in orders if added else ():
         if old_names == sorted(old_names, key=order):
             return sorted(entries, key=lambda entry: order(code(entry[0].name)))

@@ -32,6 +32,7 @@ from dagfix.rewrite.edit.lines import (
 )
 from dagfix.rewrite.engine.change import Edit, Freed, Import
 from dagfix.rewrite.imports.block import ImportBlock, header_end, identity, run_around
+from dagfix.rewrite.imports.kept import is_kept_by_dagfix
 from dagfix.rewrite.imports.requests import as_import, comment_of, position_of, scope_names
 from dagfix.rewrite.imports.statements import (
     IsLocal,
@@ -150,7 +151,7 @@ def top_level_import_edits(
 
 
 def _is_unused(symbol: Symbol, statement: ImportStatement) -> bool:
-    is_kept_on_purpose = "F401" in text_of(statement) + trailing_comment(statement)
+    is_kept_on_purpose = "F401" in text_of(statement) + trailing_comment(statement) or is_kept_by_dagfix(statement)
     return not (symbol.uses or symbol.name in symbol.module.fact(quoted_names) or is_kept_on_purpose)
 
 
