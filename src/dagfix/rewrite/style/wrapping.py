@@ -8,10 +8,10 @@ from typing import Any
 
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function
-from dagfix.analysis.python.tree import ancestors, last_line, parent, span, string_value, text_of
+from dagfix.analysis.python.tree import ancestors, last_line, parent, span, statement_of, string_value, text_of
 from dagfix.rewrite.edit.brackets import Brackets
 from dagfix.rewrite.edit.lazy import cst
-from dagfix.rewrite.edit.lines import indent_step, line_indent, line_limit
+from dagfix.rewrite.edit.lines import indent_step, leading_space, line_indent, line_limit
 from dagfix.rewrite.edit.patches import extent
 from dagfix.rewrite.engine.change import Edit
 from dagfix.rewrite.style.revision import Revision

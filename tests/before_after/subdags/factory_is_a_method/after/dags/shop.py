@@ -15,7 +15,12 @@ class Steps:
 
     def child(self, parent_dag, name):
         child = TaskGroup(name, dag=parent_dag)
-        BashOperator(task_id="work", bash_command=f"echo {name}", dag=parent_dag, task_group=child)
+        BashOperator(
+            task_id="work",
+            bash_command=f"echo {name}",
+            dag=parent_dag,
+            task_group=child,
+        )
         return child
 
     def step(self, name) -> TaskGroup:

@@ -7,7 +7,12 @@ from task_group_helpers import as_one_task
 
 def count(parent_dag, name):
     child = TaskGroup(name, dag=parent_dag)
-    BashOperator(task_id="shelves", bash_command="count-shelves", dag=parent_dag, task_group=child)
+    BashOperator(
+        task_id="shelves",
+        bash_command="count-shelves",
+        dag=parent_dag,
+        task_group=child,
+    )
     return child
 
 

@@ -8,6 +8,10 @@ def shout(text):
 
 def labels():
     with TaskGroup("labels") as child:
-        BashOperator(task_id="small", bash_command="echo {{ shout(params.font) }} {{ params.size }}", params={"font": "serif", "size": 9})
+        BashOperator(
+            task_id="small",
+            bash_command="echo {{ shout(params.font) }} {{ params.size }}",
+            params={"font": "serif", "size": 9},
+        )
         BashOperator(task_id="large", bash_command="echo {{ params.font }} {{ params.size }}", params={"font": "serif", "size": 20})
     return child

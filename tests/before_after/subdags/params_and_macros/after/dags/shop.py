@@ -6,5 +6,11 @@ from labels import labels, shout
 
 START = datetime(2024, 1, 1)
 
-with DAG("shop", start_date=START, schedule=None, params={"font": "sans"}, user_defined_macros={"shout": shout}) as dag:
+with DAG(
+    "shop",
+    start_date=START,
+    schedule=None,
+    params={"font": "sans"},
+    user_defined_macros={"shout": shout},
+) as dag:
     labels()

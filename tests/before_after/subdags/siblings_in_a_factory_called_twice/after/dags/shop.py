@@ -17,7 +17,11 @@ def size():
 
 
 def choose(ti):
-    return get_current_context()["task"].task_group.child_id("large") if ti.xcom_pull(task_ids=ti.task.task_group.child_id("size")) > 2 else get_current_context()["task"].task_group.child_id("small")
+    return (
+        get_current_context()["task"].task_group.child_id("large")
+        if ti.xcom_pull(task_ids=ti.task.task_group.child_id("size")) > 2
+        else get_current_context()["task"].task_group.child_id("small")
+    )
 
 
 def deliver(name):
@@ -25,7 +29,10 @@ def deliver(name):
         measure = PythonOperator(task_id="size", python_callable=size)
         branch = BranchPythonOperator(task_id="choose", python_callable=choose)
         small = BashOperator(task_id="small", bash_command="echo bike")
-        large = BashOperator(task_id="large", bash_command="echo van {{ ti.xcom_pull(task.task_group.child_id('size')) }}")
+        large = BashOperator(
+            task_id="large",
+            bash_command="echo van {{ ti.xcom_pull(task.task_group.child_id('size')) }}",
+        )
         measure >> branch >> [small, large]
     return child
 

@@ -28,6 +28,9 @@ with DAG("export"):
     BashOperator(task_id="prune", bash_command=command)
     BashOperator(task_id="ping", bash_command="ping {{ var.json.cluster['hosts'][-1] }}")
     BashOperator(task_id="keep", bash_command="keep {{ var.value.get('days', -1) }}")
-    BashOperator(task_id="vacuum", bash_command="{{ task.render_template(var.value.vacuum_command, ti.get_template_context()) }}")
+    BashOperator(
+        task_id="vacuum",
+        bash_command="{{ task.render_template(var.value.vacuum_command, ti.get_template_context()) }}",
+    )
     BashOperator(task_id="timed_vacuum", bash_command="time {{ var.value.vacuum_command }}")
     visit.expand(region=REGIONS) >> log_in()
