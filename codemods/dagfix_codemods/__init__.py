@@ -6,9 +6,9 @@ from dagfix_codemods import ignore, imports, preload, sensors, subdags, toplevel
 CODEMODS: tuple[Codemod, ...] = (
     Codemod(subdags.find_subdags),
     Codemod(sensors.find),
-    Codemod(variables.find),
-    Codemod(toplevel.find, feeds_back=True),
-    Codemod(imports.find, feeds_back=True),
-    Codemod(preload.find),
-    Codemod(ignore.find, feeds_back=True),
+    Codemod(variables.find, is_for_parse_time=True),
+    Codemod(toplevel.find, feeds_back=True, is_for_parse_time=True),
+    Codemod(imports.find, feeds_back=True, is_for_parse_time=True),
+    Codemod(preload.find, is_for_parse_time=True),
+    Codemod(ignore.find, feeds_back=True, is_for_parse_time=True),
 )

@@ -10,3 +10,11 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
 def some(items: Sequence[str], limit: int) -> str:
     """The first few, and how many more there are."""
     return ", ".join(items[:limit]) + (f" and {len(items) - limit:,} more" if len(items) > limit else "")
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    if abs(seconds) < 0.9995:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:,.{2 if abs(seconds) < 10 else 1}f} s"

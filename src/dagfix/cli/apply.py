@@ -5,6 +5,8 @@ from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
+import click
+
 from dagfix.cli.choices import repeated_words
 from dagfix.cli.evidence_run import Loading, how_to_get_airflow
 from dagfix.cli.prompt import Prompt
@@ -13,6 +15,7 @@ from dagfix.errors import DagfixError
 from dagfix.evidence.results import AllowUnproved, allow_all, allow_none
 from dagfix.project.layout import Layout
 from dagfix.report.diff import patch, print_diff, since_saved
+from dagfix.report.remaining import print_sinks, worth_a_look
 from dagfix.report.run import Run
 from dagfix.report.summary import print_next_steps, print_project, print_summary, print_unreadable
 from dagfix.report.text import say
@@ -59,7 +62,8 @@ def run_apply(
             run = _without_evidence(plan, "this was a dry run", written=False)
         else:
             plan, run = _prove(request, rewriter, approve, loading, allow)
-            save(plan, lambda: open_workspace(request))
+            if run.written:
+                save(plan, lambda: open_workspace(request))
 
     rewrite = plan.rewrite
     if dry_run or show_diff:
@@ -73,11 +77,14 @@ def run_apply(
     elif rewrite.applied and not dry_run:
         say(console)
         say(console, f"Nothing was proved or timed, because {run.no_evidence_because}.", "bold yellow")
+    print_sinks(console, "What still takes time in each pass", worth_a_look(run.parses.items()))
     loading.write_reports(run)
     flags = [flag for flag, given in (("-i", interactive), ("--unsafe", unsafe)) if given]
     words = repeated_words(request, select, ignore)
     again = [*words, *(["--airflow", airflow] if airflow else []), *loading.repeated_words]
     print_next_steps(console, _next_steps(run, rewrite, words, again, flags))
+    if run.evidence and not run.written:
+        raise KeyboardInterrupt
     return 1 if plan.needs_attention else 0
 
 
@@ -97,14 +104,31 @@ def _prove(
         plan = make_plan(rewriter, approve, proving)
     if plan.evidence is None:
         return plan, _without_evidence(plan, "nothing changed")
-    return plan, Run(workspace.layout, plan.evidence, rewrite=plan.rewrite)
+    written = not plan.evidence.interrupted or _writes_untimed(plan)
+    return plan, Run(workspace.layout, plan.evidence, rewrite=plan.rewrite, written=written)
+
+
+def _writes_untimed(plan: Plan) -> bool:
+    """An interrupt alone never writes."""
+    question = "\nThe timing was interrupted, and the proof is complete. Write the changes?"
+    try:
+        return bool(plan.rewrite.changed) and can_ask() and click.confirm(question, default=False, err=True)
+    except click.Abort:
+        return False
 
 
 def _without_evidence(plan: Plan, because: str, written: bool = True) -> Run:
     workspace = plan.rewriter.workspace
     layout = workspace.layout
     unloaded = tuple(sorted(layout.relative(path) for path in workspace.parsed_by_airflow if layout.in_scope(path)))
-    return Run(layout, rewrite=plan.rewrite, written=written, no_evidence_because=because, unloaded=unloaded)
+    return Run(
+        layout,
+        rewrite=plan.rewrite,
+        written=written,
+        no_evidence_because=because,
+        unloaded=unloaded,
+        profiled=plan.parses,
+    )
 
 
 def _print_patch(layout: Layout, rewrite: Rewrite) -> None:
@@ -120,7 +144,8 @@ def _next_steps(
 ) -> list[tuple[str, str]]:
     steps = []
     if rewrite.changed and not run.written:
-        steps.append((command("apply", *for_apply, *flags), "make these changes"))
+        untimed = ["--no-measure"] if run.evidence else []
+        steps.append((command("apply", *for_apply, *flags, *untimed), "make these changes"))
     if run.held_back:
         steps.append((command("apply", *for_apply, *flags, "--allow-unproved"), "write what was held back, unproved"))
     waiting = {finding.outcome for finding in run.waiting}

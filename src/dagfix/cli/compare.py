@@ -44,4 +44,6 @@ def run_compare(
     if too_slow:
         say(console, f"That is more than the {fail_slower:g}% that --fail-slower allows.", "bold red")
     loading.write_reports(run)
+    if evidence.interrupted:
+        raise KeyboardInterrupt
     return 1 if evidence.different or evidence.uncompared or too_slow or evidence.shows_nothing else 0

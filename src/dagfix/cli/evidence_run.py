@@ -38,6 +38,7 @@ class Loading:
     env_files: Sequence[Path]
     file_timeout: float | None
     keep_going: bool
+    lookup_cost: float | None
     no_verify: bool = False
     no_measure: bool = False
     progress: TerminalProgress = field(default_factory=lambda: TerminalProgress(stderr()))
@@ -66,6 +67,7 @@ class Loading:
             self.file_timeout or EvidenceOptions.seconds_per_file,
             environment=self._environment,
             stop_early=not self.keep_going,
+            lookup_seconds=self.lookup_cost,
         )
 
     @property
@@ -81,6 +83,8 @@ class Loading:
         words += [word for it in self.assignments for word in ("--env", f"{it.partition('=')[0]}=...")]
         if self.file_timeout:
             words += ["--file-timeout", f"{self.file_timeout:g}"]
+        if self.lookup_cost is not None:
+            words += ["--lookup-cost", f"{self.lookup_cost:g}"]
         switches = {"--allow-network": self.allow_network, "--keep-going": self.keep_going}
         return words + [switch for switch, is_on in switches.items() if is_on]
 

@@ -57,6 +57,12 @@ def _seconds(context: click.Context, parameter: click.Parameter, value: float | 
     return value
 
 
+def _lookup_cost(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not 0 <= value < 5:
+        raise DagfixError("--lookup-cost takes the seconds of one look-up, under 5: 0.02 for 20 ms")
+    return value
+
+
 def _codemod_list(name: str, help: str) -> Callable[[Any], Any]:
     return click.option(
         name, metavar="CODEMOD,...", multiple=True, callback=_names, shell_complete=complete_codemod, help=help
@@ -115,6 +121,13 @@ real_airflow = together(
         type=float,
         callback=_seconds,
         help="How long a file may load. Default: 60.",
+    ),
+    click.option(
+        "--lookup-cost",
+        metavar="SECONDS",
+        type=float,
+        callback=_lookup_cost,
+        help="What reading one Variable or Connection takes in production. Their time is then shown apart.",
     ),
     click.option("--keep-going", is_flag=True, help="Go on even if most DAG files do not load."),
 )

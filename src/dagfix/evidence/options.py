@@ -47,3 +47,5 @@ class EvidenceOptions:
     """Real values of environment variables. Never printed or stored."""
     stop_early: bool = False
     """If most files do not load, the run ends in `NeedsAttentionError`."""
+    lookup_seconds: float | None = None
+    """What one look-up costs in production."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from dagfix.rewrite.engine.outcome import Finding
+from dagfix.words import duration
 
 Verdict = Literal["faster", "slower", "same", "unmeasured"]
 Proof = Literal["same", "different", "unproved"]
@@ -47,6 +48,11 @@ class Cost:
     """The module imported, the line's code, or what Airflow itself was doing."""
     seconds: float
     site: Site | None = None
+    calls: int = 0
+    """How often a line ran in the parse, if it calls Python code."""
+    lookups: int = 0
+    builds_tasks: bool = False
+    """Most of the line's time is Airflow's, building a DAG or a task."""
 
 
 @dataclass(frozen=True)
@@ -82,11 +88,11 @@ class Parse:
     """In a fork of the DAG processor, with what that has pre-imported. None if not timed."""
     cpu_seconds: float | None = None
     cold_seconds: float | None = None
-    """On a worker, which pre-imports nothing. One sample."""
+    """On a worker, which pre-imports nothing: one sample, or the warm load and the imports that it was spared."""
     variable_lookups: int = 0
     connection_lookups: int = 0
     costs: tuple[Cost, ...] = ()
-    """Largest first. Only for files that take clearly longer than the floor."""
+    """Largest first. Airflow's own are given only for files that take clearly longer than the floor."""
     network: tuple[NetworkAttempt, ...] = ()
     dags: tuple[DagFacts, ...] = ()
 
@@ -227,6 +233,19 @@ class Rejection:
 
 
 @dataclass(frozen=True)
+class Slowdown:
+    """A change that was dropped, since it made a pass slower."""
+
+    finding: Finding
+    seconds: float
+    files: tuple[str, ...]
+    """Those that were timed to find it, and that took `seconds` longer together."""
+
+    def __str__(self) -> str:
+        return f"with it, {', '.join(self.files)} took {duration(self.seconds)} longer"
+
+
+@dataclass(frozen=True)
 class ChangeVerdict:
     """What the proof makes of one approved change."""
 
@@ -280,14 +299,26 @@ class Conditions:
     import_timeout: Configured
     notes: tuple[str, ...] = ()
     """Whole sentences on what limits this evidence."""
+    lookup_seconds: float | None = None
+    """What one look-up costs in production, if the user has said so."""
 
     def cpu_hours_per_day(self, cpu_seconds_per_pass: float) -> float:
         """If the processor keeps up with `min_file_process_interval`."""
         return cpu_seconds_per_pass * 24 / max(self.parse_interval.seconds, 1)
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Timed:
+    fixed_seconds: float | None = None
+    """What the real processor spends on each file beyond its warm parse."""
+
+    def with_fixed(self, seconds: float | None) -> float | None:
+        """One file's time as the real processor takes it. A file that is not parsed takes none."""
+        return seconds + (self.fixed_seconds or 0) if seconds else seconds
+
+
 @dataclass(frozen=True)
-class Evidence:
+class Evidence(_Timed):
     """The result of `apply` and of `compare`."""
 
     conditions: Conditions
@@ -303,6 +334,9 @@ class Evidence:
     measured: bool = True
     changes: tuple[ChangeVerdict, ...] = ()
     """For `apply` with the proof on: every change that was approved."""
+    interrupted: bool = False
+    """The timing was, so there is none. The proof is whole."""
+    slowdowns: tuple[Slowdown, ...] = ()
 
     def with_status(self, status: str) -> list[ChangeVerdict]:
         return [verdict for verdict in self.changes if verdict.status == status]
@@ -345,7 +379,7 @@ class MeasuredFile:
 
 
 @dataclass(frozen=True)
-class Measurement:
+class Measurement(_Timed):
     """The result of `measure`."""
 
     conditions: Conditions

@@ -2,59 +2,66 @@
 
 import functools
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from dagfix.evidence.options import Progress
 from dagfix.evidence.proof.judgement import Judgement
 from dagfix.evidence.results import Estimate, Evidence, FileEvidence, Rejection, Totals, Verdict
 from dagfix.evidence.sandbox.loads import Load
 from dagfix.evidence.sandbox.scratch import Side
 from dagfix.evidence.sandbox.session import Sandbox
 from dagfix.evidence.timing import stats
-from dagfix.evidence.timing.sampling import Samples, Timer
+from dagfix.evidence.timing.parses import dags_to_time_cold, parse_of
+from dagfix.evidence.timing.sampling import Timer
 
 _ROUNDS_IF_ROUGH = 20
-_LEAST_SPARE_SECONDS = 10
 
 
 def gather_evidence(
-    sandbox: Sandbox, judgements: Mapping[str, Judgement], progress: Progress, rejected: Sequence[Rejection] = ()
+    sandbox: Sandbox, judgements: Mapping[str, Judgement], rejected: Sequence[Rejection] = ()
 ) -> Evidence:
-    timer = Timer(sandbox, progress)
+    """An interrupt ends only the timing. Nothing can be loaded after that."""
     differs = functools.cache(sandbox.scratch.differs)
     touched = {path for path, each in judgements.items() if any(map(differs, {path, *each.files}))}
-    loadable = {path: list(_loads(each)) for path, each in judgements.items() if not _failed(each)}
-    if sandbox.options.measure and loadable:
-        _time(timer, loadable)
-        timer.run_cold(touched.__contains__)
-    files = [
-        _file(path, judgements[path], timer, path in touched, sandbox.options.measure) for path in sorted(judgements)
-    ]
-    floor = stats.duration(timer.floor.seconds) if timer.floor.seconds else None
-    return Evidence(
-        sandbox.conditions(),
-        tuple(files),
-        _totals(files),
-        floor,
-        tuple(migration for path in sorted(judgements) for migration in judgements[path].comparison.migrations),
-        tuple(rejected),
-        sandbox.options.verify,
-        sandbox.options.measure,
-    )
+    loadable = {path: _loads(each) for path, each in judgements.items() if not _failed(each)}
+
+    def evidence(timer: Timer | None, untimed_because: str) -> Evidence:
+        changes = timer.changes() if timer else {}
+        files = [
+            _file(sandbox, path, judgements[path], timer, changes.get(path), path in touched, untimed_because)
+            for path in sorted(judgements)
+        ]
+        return Evidence(
+            sandbox.conditions(),
+            tuple(files),
+            _totals(files),
+            stats.duration(timer.floor.seconds) if timer else None,
+            tuple(migration for path in sorted(judgements) for migration in judgements[path].comparison.migrations),
+            tuple(rejected),
+            sandbox.options.verify,
+            sandbox.options.measure,
+            fixed_seconds=timer.fixed_seconds if timer else None,
+        )
+
+    if not (sandbox.options.measure and loadable):
+        return evidence(None, "timing was off (--no-measure)")
+    try:
+        return evidence(_time(sandbox, loadable, touched), "it loads only some of the time")
+    except KeyboardInterrupt:
+        sandbox.lanes.stop()
+        return replace(evidence(None, "the timing was interrupted"), interrupted=True)
 
 
-def _time(timer: Timer, files: Mapping[str, Sequence[Side]]) -> None:
-    def changes() -> dict[str, tuple[Estimate, float]]:
-        return {path: _change(sides) for path, sides in timer.samples.items()}
-
-    timer.run(files)
-    budget = timer.elapsed * 4 / 3
-    timer.settle(lambda: stats.unclear_parts(changes()))
+def _time(sandbox: Sandbox, loads: dict[str, dict[Side, Load]], touched: set[str]) -> Timer:
+    timer = Timer(sandbox)
+    timer.run(loads)
+    timer.settle(lambda: stats.unclear_parts(timer.changes()))
+    timer.run_cold(dags_to_time_cold(sandbox, {path: loads[path] for path in timer.samples}), touched.__contains__)
     timer.run_more(
         "Narrowing the intervals of what changed",
-        lambda: [path for path, change in changes().items() if stats.is_rough(*change)],
+        lambda: [path for path, change in timer.changes().items() if stats.is_rough(*change)],
         _ROUNDS_IF_ROUGH,
-        max(budget - timer.elapsed, _LEAST_SPARE_SECONDS),
     )
+    return timer
 
 
 def _loads(judgement: Judgement) -> dict[Side, Load]:
@@ -66,24 +73,19 @@ def _failed(judgement: Judgement) -> bool:
     return any(load.failure for load in _loads(judgement).values())
 
 
-def _change(sides: dict[Side, Samples]) -> tuple[Estimate, float]:
-    """After minus before, and the time before. A side on which the file is not parsed takes no time."""
-    nothing = Samples([0.0] * len(next(iter(sides.values())).seconds))
-    before, after = sides.get("before", nothing).seconds, sides.get("after", nothing).seconds
-    return stats.estimate([new - old for old, new in zip(before, after, strict=True)]), stats.estimate(before).seconds
-
-
-def _file(path: str, judgement: Judgement, timer: Timer, touched: bool, measured: bool) -> FileEvidence:
-    parses = {side: timer.parse(side, path, load) for side, load in _loads(judgement).items()}
-    change, unmeasured_because = None, ""
-    verdict: Verdict = "unmeasured"
-    if path in timer.samples:
-        change, base = _change(timer.samples[path])
-        verdict = stats.verdict(change, base)
-    elif _failed(judgement):
-        unmeasured_because = "it does not load"
-    else:
-        unmeasured_because = "it loads only some of the time" if measured else "timing was off (--no-measure)"
+def _file(
+    sandbox: Sandbox,
+    path: str,
+    judgement: Judgement,
+    timer: Timer | None,
+    timed: tuple[Estimate, float] | None,
+    touched: bool,
+    untimed_because: str,
+) -> FileEvidence:
+    parses = {side: parse_of(sandbox, side, path, load, timer) for side, load in _loads(judgement).items()}
+    change = timed[0] if timed else None
+    verdict: Verdict = stats.verdict(*timed) if timed else "unmeasured"
+    unmeasured_because = "" if timed else "it does not load" if _failed(judgement) else untimed_because
     return FileEvidence(
         path,
         parses.get("before"),

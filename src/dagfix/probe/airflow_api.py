@@ -31,10 +31,10 @@ def start() -> None:
     find("airflow.dag_processing.manager", "airflow.jobs.scheduler_job")
     _parser()
     if is_airflow_2():
-        _create_tables()
+        create_tables()
 
 
-def _create_tables() -> None:
+def create_tables() -> None:
     """On Airflow 2 a DAG file may query the database, and a SubDagOperator does."""
     models, settings = find("airflow.models"), find("airflow.settings")
     getattr(models, "import_all_models", lambda: None)()

@@ -50,7 +50,7 @@ def report() -> Message | None:
 class _Profile:
     def __init__(self) -> None:
         self.imports = import_log.ImportLog()
-        self._seconds = 0.0
+        self._costs: dict[sampler.Place, float] = collections.defaultdict(float)
         self._cpu = time.process_time()
         self._ticks: dict[tuple[Stack, str], float] = collections.defaultdict(float)
         self._lookups: collections.Counter[tuple[Stack, str, bool]] = collections.Counter()
@@ -66,9 +66,10 @@ class _Profile:
             sys.settrace(None)
 
     def charge(self, frame: FrameType | None, seconds: float) -> None:
-        own, importing = sampler.innermost(frame)
-        self._seconds += seconds
-        self._ticks[_stack(own), importing] += seconds
+        place = sampler.place_of(frame) or ("airflow", "finding and checking the DAGs", None)
+        importing = place[1] if place[0] == "import" else ""
+        self._costs[place] += seconds
+        self._ticks[_stack(frame), importing] += seconds
         cpu, self._cpu = self._cpu, time.process_time()
         if importing and self._cpu - cpu < seconds / 3:
             self.imports.waited(seconds)
@@ -97,7 +98,9 @@ class _Profile:
             for (caller, line, callee), count in list(self._calls.items())
             if callee.co_filename not in _NO_CALLEES
         ]
-        return {**self.imports.report(), "seconds": self._seconds, "work": work, "calls": calls}
+        costs = [[*place, seconds] for place, seconds in list(self._costs.items())]
+        seconds = sum(self._costs.values())
+        return {**self.imports.report(), "seconds": seconds, "costs": costs, "work": work, "calls": calls}
 
     def _count(self, frame: FrameType) -> None:
         """Calls into and out of the project. `f_trace_lines`, which nothing else needs here, marks what is counted."""

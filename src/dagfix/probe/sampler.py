@@ -7,11 +7,14 @@ import resource
 import signal
 import time
 from types import FrameType
-from typing import Callable
+from typing import Callable, Optional, Tuple
 
 from . import scratch
 
 _TICK_SECONDS = 0.005
+
+Place = Tuple[str, str, Optional[scratch.Site]]
+"""Kind, label and site. An import's label is its module, and a line's is "airflow" while it builds DAGs or tasks."""
 
 
 class BusyClock:
@@ -56,11 +59,18 @@ class Sampler:
         signal.setitimer(signal.ITIMER_REAL, _TICK_SECONDS)
 
 
-def innermost(frame: FrameType | None) -> tuple[FrameType | None, str]:
-    """The project's innermost frame on this stack, and the module that it is importing, if any."""
-    importing = None
-    while frame is not None and not scratch.relative(frame.f_code.co_filename):
+def place_of(frame: FrameType | None) -> Place | None:
+    """What the project's innermost line on this stack is doing. None if it has no line there."""
+    importing = callee = None
+    while frame is not None:
+        path = scratch.relative(frame.f_code.co_filename)
+        if path and importing:
+            return "import", str(importing.f_locals.get("name")), (path, frame.f_lineno or 1)
+        if path:
+            module = str(callee.f_globals.get("__name__")) if callee else ""
+            builds = module.startswith("airflow.") and ".hooks" not in module
+            return "line", "airflow" if builds else "", (path, frame.f_lineno or 1)
         if frame.f_code.co_name == "_find_and_load":
             importing = frame
-        frame = frame.f_back
-    return frame, str(importing.f_locals.get("name")) if importing else ""
+        callee, frame = frame, frame.f_back
+    return None

@@ -19,9 +19,10 @@ import time
 import traceback
 from types import FrameType
 
-from . import airflow_api, jail, loading, lookups, paths, placeholders, profiling, scratch, timing
+from . import airflow_api, jail, loading, lookups, paths, placeholders, profiling, real_processor, scratch, timing
 from .database import Database
 from .forks import Channel, Fork, Message, end_children
+from .inputs import Inputs
 from .relay import Relay, answer
 
 _DONE = b"{}"
@@ -136,7 +137,11 @@ def _work(request: Message, channel: Channel, setup: Message, forked_at: float) 
     placeholders.guesses.update(request["guesses"])
     try:
         if request["job"] == "load":
+            inputs = Inputs()
             loading.load(request, channel)
+            channel.send({"inputs": inputs.paths()})
+        elif request["job"] == "real processor":
+            real_processor.time_empty_dag(request["file"], request["samples"], channel)
         else:
             channel.send(timing.time_parse(request["file"], forked_at, request.get("for_dag")))
     except Exception as error:

@@ -7,20 +7,18 @@ import os
 import time
 from types import FrameType
 
-from . import airflow_api, scratch
+from . import airflow_api
 from .forks import Message
-from .sampler import Sampler, innermost
+from .sampler import Place, Sampler, place_of
 
 
 def time_parse(file: str, forked_at: float, for_dag: str | None) -> Message:
     """With `for_dag`, as a worker parses before it runs a task of that DAG."""
-    costs: dict[tuple[str, str, scratch.Site | None], float] = collections.defaultdict(float)
+    costs: dict[Place, float] = collections.defaultdict(float)
     otherwise = "finding and checking the DAGs"
 
     def charge(frame: FrameType | None, seconds: float) -> None:
-        own, importing = innermost(frame)
-        kind = "import" if importing else "line"
-        costs[(kind, importing, scratch.site_of(own)) if own else ("airflow", otherwise, None)] += seconds
+        costs[place_of(frame) or ("airflow", otherwise, None)] += seconds
 
     sampler = Sampler(charge)
     if for_dag:

@@ -1,12 +1,13 @@
 """Advice that a run's own figures support. None is given without them."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from dagfix.evidence.results import Conditions, Parse
-from dagfix.report.figures import duration, hours
+from dagfix.report.figures import hours
 from dagfix.report.run import Run
 from dagfix.rewrite.engine.change import Advice
-from dagfix.words import counted
+from dagfix.words import counted, duration
 
 # Airflow's default for `parsing_processes`.
 _PARSERS = 2
@@ -16,14 +17,19 @@ _QUICK_LIST_INTERVAL = 60
 
 
 def advice(run: Run) -> list[Advice]:
-    found = list(run.rewrite.advice) if run.rewrite else []
-    loaded = {path: parse for path, parse in run.parses.items() if not parse.failure}
+    found = run.advice
+    loaded = {path: _with_fixed(run, parse) for path, parse in run.parses.items() if not parse.failure}
     if run.conditions:
         is_whole = len(loaded) == len(run.parses) and all(map(run.layout.in_scope, run.layout.dag_folders))
         found += _near_timeout(run.conditions, loaded)
         found += _intervals(run.conditions, loaded, is_whole)
         found += _idle(loaded)
     return found
+
+
+def _with_fixed(run: Run, parse: Parse) -> Parse:
+    warm = parse.warm and replace(parse.warm, seconds=run.with_fixed(parse.warm.seconds) or 0)
+    return replace(parse, warm=warm, cpu_seconds=run.with_fixed(parse.cpu_seconds))
 
 
 def _near_timeout(conditions: Conditions, parses: Mapping[str, Parse]) -> Iterator[Advice]:

@@ -5,8 +5,9 @@ from dataclasses import asdict
 from typing import Any
 
 from dagfix.evidence.results import ChangeVerdict, Conditions, Estimate, Evidence, FileEvidence, Measurement, Parse
-from dagfix.report.figures import floor_of_pass
+from dagfix.report.figures import Pass, floor_of_pass
 from dagfix.report.findings import finding_json
+from dagfix.report.remaining import Sink, worth_a_look
 from dagfix.report.run import Run
 
 Json = dict[str, Any]
@@ -24,7 +25,8 @@ def measurement_json(measurement: Measurement) -> str:
         "seconds": measurement.total_seconds if timed else None,
         "floor_s": floor_of_pass(measurement) if timed else None,
         "cpu_hours_per_day": measurement.conditions.cpu_hours_per_day(measurement.total_cpu_seconds) if timed else None,
-    }
+        "fixed_s": measurement.fixed_seconds,
+    } | (_with_fixed(measurement.conditions, Pass.of(measurement)) if timed else {})
     files = [
         {"path": file.path, "seconds": file.seconds, "previous_s": file.previous_seconds, "verdict": file.verdict}
         | {"skipped": file.skipped, **_parse(file.parse)}
@@ -56,10 +58,16 @@ def _of_run(run: Run) -> Json:
             for rejection in (evidence.rejected if evidence else ())
         ],
         "left": [finding_json(run.layout, finding) for finding in run.waiting],
+        "remaining": [_sink(sink) for sink in worth_a_look(run.parses.items())],
+        "interrupted": bool(evidence and evidence.interrupted),
         "renames": [move._asdict() for move in run.moves],
         "slots_freed": run.slots_freed,
         "conditions": _conditions(evidence.conditions) if evidence else None,
     }
+
+
+def _sink(sink: Sink) -> Json:
+    return {**asdict(sink), "next_step": sink.next_step}
 
 
 def _verdict(verdict: ChangeVerdict | None) -> Json:
@@ -76,7 +84,14 @@ def _never_loaded(run: Run) -> list[FileEvidence]:
 
 def _total(evidence: Evidence | None) -> Json:
     if evidence is None or (total := evidence.total) is None:
-        return {"before_s": None, "after_s": None, "floor_s": None, "verdict": "unmeasured", "files": 0}
+        return {
+            "before_s": None,
+            "after_s": None,
+            "floor_s": None,
+            "fixed_s": None,
+            "verdict": "unmeasured",
+            "files": 0,
+        }
     return {
         "before_s": total.before_seconds,
         "after_s": total.after_seconds,
@@ -86,6 +101,18 @@ def _total(evidence: Evidence | None) -> Json:
         "change": _estimate(total.change),
         "before_cpu_hours_per_day": evidence.conditions.cpu_hours_per_day(total.before_cpu_seconds),
         "after_cpu_hours_per_day": evidence.conditions.cpu_hours_per_day(total.after_cpu_seconds),
+        "fixed_s": evidence.fixed_seconds,
+        **_with_fixed(evidence.conditions, Pass.of(evidence, "before"), "before_"),
+        **_with_fixed(evidence.conditions, Pass.of(evidence), "after_"),
+    }
+
+
+def _with_fixed(conditions: Conditions, whole: Pass, prefix: str = "") -> Json:
+    cost = conditions.lookup_seconds
+    return {
+        f"{prefix}with_fixed_s": whole.seconds,
+        f"{prefix}cpu_hours_per_day_with_fixed": conditions.cpu_hours_per_day(whole.cpu_seconds),
+        f"{prefix}lookups_s": None if cost is None else whole.lookups * cost,
     }
 
 

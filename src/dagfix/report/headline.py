@@ -5,18 +5,21 @@ from dataclasses import dataclass
 
 from dagfix.evidence.results import Conditions, Measurement
 from dagfix.report.figures import (
+    Pass,
     change_in_words,
+    change_with_fixed,
     cpu_per_day,
-    duration,
-    floor_of_pass,
+    fixed_note,
+    floor_with_fixed,
     interval,
     lookup_count,
+    lookup_time,
     lookups,
     why_untimed,
 )
 from dagfix.report.run import Run
 from dagfix.report.verdicts import proved_in_words
-from dagfix.words import counted
+from dagfix.words import counted, duration
 
 
 @dataclass(frozen=True)
@@ -40,21 +43,22 @@ def _outcome(run: Run) -> tuple[str, str]:
         timed = sum(file.seconds is not None for file in run.measurement.files)
         if not timed:
             return "Parse time was not measured", "No file loads."
-        basis = f"Over {_timed_files(timed, len(run.measurement.files))}."
-        return f"A parse pass takes {duration(run.measurement.total_seconds)}", basis
+        basis = f"Over {_timed_files(timed, len(run.measurement.files))}. {fixed_note(run.measurement)}"
+        return f"A parse pass takes {duration(Pass.of(run.measurement).seconds)}", basis
     total = run.evidence.total if run.evidence else None
-    if total is None:
+    if run.evidence is None or total is None:
         because = why_untimed(run.evidence) if run.evidence else run.no_evidence_because or "Airflow was not run"
         return _without_timing(run), f"Parse time was not measured, because {because.rstrip('.')}."
-    before, after = duration(total.before_seconds), duration(total.after_seconds)
-    basis = f"Over {_timed_files(total.files, len(run.files))}."
+    before, after = duration(Pass.of(run.evidence, "before").seconds), duration(Pass.of(run.evidence).seconds)
+    change = change_with_fixed(run.evidence, total)
+    basis = f"Over {_timed_files(total.files, len(run.files))}. {fixed_note(run.evidence)}"
     if total.verdict == "same":
-        spread = f"The difference is within {interval(total.change)} (95% interval)."
+        spread = f"The difference is within {interval(change)} (95% interval)."
         return f"No measurable change: a parse pass takes {after}", f"{basis} {spread}"
     way, verb = ("down", "saves") if total.verdict == "faster" else ("up", "costs")
     return (
         f"A parse pass takes {after}, {way} from {before}",
-        f"{basis} It {verb} {interval(total.change)} (95% interval).",
+        f"{basis} It {verb} {interval(change)} (95% interval).",
     )
 
 
@@ -62,7 +66,11 @@ def figures(run: Run) -> list[Figure]:
     found = _timing(run)
     if run.evidence and run.evidence.total:
         timed = [file for file in run.files if file.verdict != "unmeasured"]
-        found.append(_lookups(lookups(timed) or "0"))
+        found.append(
+            _lookups(
+                lookups(timed) or "0", run.evidence.conditions, Pass.of(run.evidence, "before"), Pass.of(run.evidence)
+            )
+        )
     if not run.measurement:
         found.append(_proof(run))
     if run.slots_freed:
@@ -76,13 +84,14 @@ def _timing(run: Run) -> list[Figure]:
         return _measured(run.measurement)
     if not run.evidence or not (total := run.evidence.total):
         return []
+    before, after = Pass.of(run.evidence, "before"), Pass.of(run.evidence)
     if total.verdict == "same":
-        return [_cpu(run.evidence.conditions, total.after_cpu_seconds)]
-    change = change_in_words(total.before_seconds, total.after_seconds, total.verdict)
-    note = f"The floor, with every file an empty DAG, is {duration(floor_of_pass(run.evidence))}"
+        return [_cpu(run.evidence.conditions, after.cpu_seconds)]
+    change = change_in_words(before.seconds, after.seconds, total.verdict)
+    note = f"The floor, with every file an empty DAG, is {duration(floor_with_fixed(run.evidence))}"
     return [
         Figure("Parse time", change, note, "good" if total.verdict == "faster" else "bad"),
-        _cpu(run.evidence.conditions, total.before_cpu_seconds, total.after_cpu_seconds),
+        _cpu(run.evidence.conditions, before.cpu_seconds, after.cpu_seconds),
     ]
 
 
@@ -90,9 +99,9 @@ def _measured(measurement: Measurement) -> list[Figure]:
     verdicts = Counter(file.verdict for file in measurement.files)
     count = sum(lookup_count(file.parse) for file in measurement.files)
     found = [
-        Figure("Floor", duration(floor_of_pass(measurement)), "With every file an empty DAG"),
-        _cpu(measurement.conditions, measurement.total_cpu_seconds),
-        _lookups(f"{count:,}"),
+        Figure("Floor", duration(floor_with_fixed(measurement)), "With every file an empty DAG"),
+        _cpu(measurement.conditions, Pass.of(measurement).cpu_seconds),
+        _lookups(f"{count:,}", measurement.conditions, Pass.of(measurement)),
     ]
     if measurement.previous_run:
         note = f"{verdicts['faster']:,} faster, {verdicts['same']:,} the same, {verdicts['new']:,} new"
@@ -102,8 +111,11 @@ def _measured(measurement: Measurement) -> list[Figure]:
     return found
 
 
-def _lookups(count: str) -> Figure:
-    return Figure("Look-ups in a pass", count, "Variables and Connections read while parsing")
+def _lookups(count: str, conditions: Conditions, *passes: Pass) -> Figure:
+    note = "Variables and Connections read while parsing"
+    if waiting := lookup_time(conditions, *passes):
+        note += f". At {duration(conditions.lookup_seconds)} each, they add {waiting}"
+    return Figure("Look-ups in a pass", count, note)
 
 
 def _cpu(conditions: Conditions, *cpu_seconds: float) -> Figure:

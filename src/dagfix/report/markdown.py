@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from dagfix.report import sections
 from dagfix.report.advice import advice
-from dagfix.report.figures import by_gain, change_in_words, duration
+from dagfix.report.figures import by_gain, change_in_words
 from dagfix.report.headline import figures, headline
+from dagfix.report.remaining import time_sinks
 from dagfix.report.run import Run
 from dagfix.report.text import visible
-from dagfix.words import counted, some
+from dagfix.words import counted, duration, some
 
 # GitHub refuses a comment of more than 65,536 characters.
 _LONGEST = 60_000
@@ -55,8 +56,12 @@ def _blocks(run: Run) -> Iterator[str]:
         table = _table(("Old DAG", "Old task", "New DAG", "New task"), rows_of_ids, _RENAMES, align="--")
         yield _folded(f"{counted(len(run.renames), 'task')} moved; history stays under the old ids", table)
     sinks = [
-        (f"{_cell(sink.label)} {_cell(sink.site) if sink.site else ''}", f"{sink.files:,}", duration(sink.seconds))
-        for sink in sections.time_sinks(run.parses.items())
+        (
+            f"{_cell(sink.label)} {_cell(str(sink.site)) if sink.site else ''} {_text(sink.next_step)}".strip(),
+            f"{sink.files:,}",
+            duration(sink.seconds),
+        )
+        for sink in time_sinks(run.parses.items())
     ]
     yield _folded("Where the remaining time goes", _table(("Code", "Files", "Time"), sinks, _GROUPS))
     yield _folded(f"Left as it is: {len(run.waiting):,}", _groups("", sections.left(run)))
@@ -73,6 +78,7 @@ def _files(run: Run) -> str:
         times = [(file.path, file.previous_seconds, file.seconds, str(file.verdict)) for file in run.measurement.files]
     else:
         times = [(file.path, file.before_seconds, file.after_seconds, file.verdict) for file in by_gain(run.files)]
+    times = [(path, run.with_fixed(before), run.with_fixed(after), verdict) for path, before, after, verdict in times]
     rows = [
         (_cell(path), duration(before), duration(after), change_in_words(before, after, verdict))
         for path, before, after, verdict in times

@@ -10,13 +10,14 @@ from dagfix.evidence.results import Parse
 from dagfix.report import sections
 from dagfix.report.advice import advice
 from dagfix.report.diff import text_hunks
-from dagfix.report.figures import by_gain, change_in_words, duration, floor_of_pass, interval, lookup_count, lookups
+from dagfix.report.figures import Pass, by_gain, change_in_words, floor_with_fixed, interval, lookup_count, lookups
 from dagfix.report.graph import draw
 from dagfix.report.headline import figures, headline
+from dagfix.report.remaining import time_sinks
 from dagfix.report.run import Run
 from dagfix.report.text import visible
 from dagfix.rewrite.engine.outcome import Finding
-from dagfix.words import counted
+from dagfix.words import counted, duration
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,8 @@ def as_html(run: Run) -> str:
         figures=figures(run),
         totals=_totals(run),
         rows=_rows(run),
-        floor=result.floor.seconds if result and result.floor else None,
-        sinks=sections.time_sinks(run.parses.items()),
+        floor=run.with_fixed(result.floor.seconds) if result and result.floor else None,
+        sinks=time_sinks(run.parses.items()),
         changes=changes,
         diffs=lambda finding: _diffs(run, finding),
         sections=sections,
@@ -65,10 +66,11 @@ def as_html(run: Run) -> str:
 
 
 def _totals(run: Run) -> dict[str, float]:
-    if run.evidence and (total := run.evidence.total):
-        return {"Before": total.before_seconds, "After": total.after_seconds, "Floor": floor_of_pass(run.evidence) or 0}
+    if run.evidence and run.evidence.total:
+        before, after = Pass.of(run.evidence, "before"), Pass.of(run.evidence)
+        return {"Before": before.seconds, "After": after.seconds, "Floor": floor_with_fixed(run.evidence)}
     if run.measurement and run.measurement.floor and run.measurement.total_seconds:
-        return {"Now": run.measurement.total_seconds, "Floor": floor_of_pass(run.measurement) or 0}
+        return {"Now": Pass.of(run.measurement).seconds, "Floor": floor_with_fixed(run.measurement)}
     return {}
 
 
@@ -77,10 +79,12 @@ def _rows(run: Run) -> list[Row]:
         return [
             Row(
                 file.path,
-                file.previous_seconds,
-                file.seconds,
+                run.with_fixed(file.previous_seconds),
+                run.with_fixed(file.seconds),
                 file.verdict,
-                "skipped" if file.skipped else change_in_words(file.previous_seconds, file.seconds, file.verdict),
+                "skipped"
+                if file.skipped
+                else change_in_words(run.with_fixed(file.previous_seconds), run.with_fixed(file.seconds), file.verdict),
                 f"95% interval of this run: {interval(file.parse.warm)}" if file.parse.warm else "",
                 file.parse,
                 str(lookup_count(file.parse) or ""),
@@ -90,10 +94,10 @@ def _rows(run: Run) -> list[Row]:
     return [
         Row(
             file.path,
-            file.before_seconds,
-            file.after_seconds,
+            run.with_fixed(file.before_seconds),
+            run.with_fixed(file.after_seconds),
             file.verdict,
-            change_in_words(file.before_seconds, file.after_seconds, file.verdict),
+            change_in_words(run.with_fixed(file.before_seconds), run.with_fixed(file.after_seconds), file.verdict),
             f"95% interval: {interval(file.change)}" if file.change else file.unmeasured_because,
             file.after,
             lookups([file]),

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from dagfix.project.layout import Layout
-from dagfix.rewrite.engine.change import Change
+from dagfix.rewrite.engine.change import Advice, Change
 from dagfix.rewrite.engine.intended import Rename
 from dagfix.rewrite.engine.outcome import ChangeId, Finding, Rewrite
 
@@ -40,6 +40,8 @@ class Run:
     """Without evidence: the files in PATH that Airflow would parse."""
     compared: tuple[str, str] | None = None
     """OLD and NEW, as the user named them."""
+    profiled: Mapping[str, Parse] = field(default_factory=dict)
+    """Where nothing was changed, and so there is no evidence: what the first load showed."""
 
     @property
     def command(self) -> str:
@@ -59,7 +61,22 @@ class Run:
         """Each file as Airflow parses it now."""
         if self.measurement:
             return {file.path: file.parse for file in self.measurement.files}
-        return {file.path: file.after for file in self.files if file.after}
+        return {file.path: file.after for file in self.files if file.after} or dict(self.profiled)
+
+    @property
+    def advice(self) -> list[Advice]:
+        """The codemods', with a measured count of look-ups where there is one."""
+        given = self.rewrite.advice if self.rewrite else ()
+        if not self.parses or all(parse.failure for parse in self.parses.values()):
+            return list(given)
+        variables = sum(parse.variable_lookups for parse in self.parses.values())
+        connections = sum(parse.connection_lookups for parse in self.parses.values())
+        measured = (each.when_measured(variables, connections) if each.when_measured else each for each in given)
+        return [each for each in measured if each]
+
+    def with_fixed(self, seconds: float | None) -> float | None:
+        result = self.evidence or self.measurement
+        return result.with_fixed(seconds) if result else seconds
 
     @cached_property
     def applied(self) -> list[Finding]:

@@ -30,34 +30,6 @@ class Group:
     """Each with what there is to say of it."""
 
 
-@dataclass
-class Sink:
-    """Something that takes time, summed over the files."""
-
-    kind: str
-    label: str
-    site: str
-    seconds: float = 0
-    files: int = 0
-    is_elsewhere_too: bool = False
-
-
-def time_sinks(parses: Parses) -> list[Sink]:
-    """Largest first. An import counts once, wherever it stands."""
-    found: dict[tuple[str, ...], Sink] = {}
-    for _, parse in parses:
-        for cost in parse.costs:
-            site = str(cost.site or "")
-            key = cost.kind, cost.label, site if cost.kind == "line" else ""
-            sink = found.setdefault(
-                key, Sink(cost.kind, f"import {cost.label}" if cost.kind == "import" else cost.label, site)
-            )
-            sink.seconds += cost.seconds
-            sink.files += 1
-            sink.is_elsewhere_too |= site != sink.site
-    return sorted(found.values(), key=lambda sink: -sink.seconds)
-
-
 def loads_of(evidence: Evidence) -> list[tuple[str, Parse]]:
     """Each file's latest parse, unless only the earlier one failed."""
     sides = ((file.path, [parse for parse in (file.after, file.before) if parse]) for file in evidence.files)

@@ -89,7 +89,7 @@ def print_summary(console: Console, workspace: Workspace, run: Run) -> None:
             say(console, f"{title}: {len(findings):,}", f"bold {colour}")
             _print_groups(console, layout, _grouped(findings, lambda found: f"{found.codemod}: {found.reason}"))
     _print_reviews(console, run)
-    _print_advice(console, run.rewrite.advice if run.rewrite else ())
+    _print_advice(console, run.advice)
 
 
 def print_next_steps(console: Console, steps: Sequence[tuple[str, str]]) -> None:

@@ -10,18 +10,22 @@ from rich.text import Text
 from dagfix.evidence.results import Conditions, Evidence, FileEvidence, Measurement, Parse, Totals
 from dagfix.report import sections
 from dagfix.report.figures import (
+    Pass,
     by_gain,
     change_in_words,
+    change_with_fixed,
     cpu_per_day,
-    duration,
-    floor_of_pass,
+    fixed_note,
+    floor_with_fixed,
     interval,
     lookup_count,
+    lookup_time,
     lookups,
     why_untimed,
 )
+from dagfix.report.remaining import print_sinks, worth_a_look
 from dagfix.report.text import say, visible
-from dagfix.words import counted, some
+from dagfix.words import counted, duration, some
 
 _ROWS = 15
 _MEASURED_ROWS = 40
@@ -77,6 +81,10 @@ def _proof_line(evidence: Evidence) -> tuple[str, str]:
 
 def _print_timing(console: Console, evidence: Evidence) -> None:
     total = evidence.total
+    slowdowns = [f"{each.finding.codemod}: {each.finding.message}; {each}" for each in evidence.slowdowns]
+    _print_list(
+        console, f"Not made, since a pass was slower: {counted(len(slowdowns), 'change')}", slowdowns, "bold yellow"
+    )
     say(console)
     if total is None:
         say(console, f"Not timed: {why_untimed(evidence).rstrip('.')}.", "bold")
@@ -84,22 +92,21 @@ def _print_timing(console: Console, evidence: Evidence) -> None:
     timed = [file for file in by_gain(evidence.files) if file.verdict != "unmeasured"]
     shown = timed if len(timed) <= _ROWS + 1 else timed[:_ROWS]
     table = _table("Parse time", "Before", "After", "Change", "Look-ups")
-    for file in shown:
-        _add_row(table, file.path, file.before_seconds, file.after_seconds, file.verdict, _lookups([file]))
+    times = [(evidence.with_fixed(f.before_seconds) or 0, evidence.with_fixed(f.after_seconds) or 0) for f in timed]
+    for file, (old, new) in zip(shown, times, strict=False):
+        _add_row(table, file.path, old, new, file.verdict, _lookups([file]))
     if rest := timed[len(shown) :]:
-        before, after = (sum(file.before_seconds or 0 for file in rest), sum(file.after_seconds or 0 for file in rest))
-        table.add_row(
-            counted(len(rest), "more file"), duration(before), duration(after), "", _lookups(rest), style="dim"
-        )
+        sums = (duration(sum(side)) for side in zip(*times[len(shown) :], strict=True))
+        table.add_row(counted(len(rest), "more file"), *sums, "", _lookups(rest), style="dim")
     table.add_section()
+    before, after = Pass.of(evidence, "before"), Pass.of(evidence)
     label = f"One pass over {counted(total.files, 'file')}"
-    _add_row(table, label, total.before_seconds, total.after_seconds, total.verdict, _lookups(timed), "bold")
-    table.add_row("Floor, if each were an empty DAG", "", duration(floor_of_pass(evidence)), style="dim")
+    _add_row(table, label, before.seconds, after.seconds, total.verdict, _lookups(timed), "bold")
+    table.add_row("Floor, if each were an empty DAG", "", duration(floor_with_fixed(evidence)), style="dim")
     console.print(table)
     say(console)
-    _print_verdict(console, total)
-    before_cpu = [] if total.verdict == "same" else [total.before_cpu_seconds]
-    _print_cpu(console, evidence.conditions, cpu_per_day(evidence.conditions, *before_cpu, total.after_cpu_seconds))
+    _print_verdict(console, evidence, total)
+    _print_pass(console, evidence, before, after, cpu_differs=total.verdict != "same")
 
 
 def print_measurement(console: Console, measurement: Measurement) -> None:
@@ -108,36 +115,35 @@ def print_measurement(console: Console, measurement: Measurement) -> None:
     shown = timed[:_MEASURED_ROWS] if console.is_terminal else timed
     table = _table("Parse time", "Last run", "Now", "Change", "Cold", "Look-ups")
     for file in shown:
-        change = "skipped" if file.skipped else change_in_words(file.previous_seconds, file.seconds, file.verdict)
+        last, now = measurement.with_fixed(file.previous_seconds), measurement.with_fixed(file.seconds)
         table.add_row(
             Text(visible(file.path)),
-            duration(file.previous_seconds),
-            duration(file.seconds),
-            Text(change, _STYLES.get(file.verdict, "dim")),
+            duration(last),
+            duration(now),
+            Text(
+                "skipped" if file.skipped else change_in_words(last, now, file.verdict),
+                _STYLES.get(file.verdict, "dim"),
+            ),
             duration(file.parse.cold_seconds),
             str(lookup_count(file.parse) or ""),
         )
     if rest := timed[len(shown) :]:
         slower = sum(file.verdict == "slower" for file in rest)
-        seconds = duration(sum(file.seconds or 0 for file in rest))
+        seconds = duration(sum(measurement.with_fixed(file.seconds) or 0 for file in rest))
         table.add_row(counted(len(rest), "more file"), "", seconds, f"{slower:,} slower" if slower else "", style="dim")
     table.add_section()
-    table.add_row(f"One pass over {counted(len(timed), 'file')}", "", duration(measurement.total_seconds), style="bold")
-    table.add_row("Floor, if each were empty", "", duration(floor_of_pass(measurement)), style="dim")
+    whole = Pass.of(measurement)
+    table.add_row(f"One pass over {counted(len(timed), 'file')}", "", duration(whole.seconds), style="bold")
+    table.add_row("Floor, if each were empty", "", duration(floor_with_fixed(measurement)), style="dim")
     say(console)
     if timed:
         console.print(table)
         say(console)
-        _print_cpu(console, measurement.conditions, cpu_per_day(measurement.conditions, measurement.total_cpu_seconds))
+        _print_pass(console, measurement, whole)
     else:
         say(console, "Not timed: no file loads.", "bold")
     parses = [(file.path, file.parse) for file in measurement.files]
-    sinks = (sink for sink in sections.time_sinks(parses) if sink.kind != "airflow")
-    lines = [
-        f"{duration(sink.seconds):>7}  {sink.label} ({counted(sink.files, 'file') if sink.files > 1 else sink.site})"
-        for sink in sinks
-    ]
-    _print_list(console, "Where the time goes", lines, "bold")
+    print_sinks(console, "Where the time goes", worth_a_look(parses))
     _print_failures(console, parses)
     _print_conditions(console, measurement.conditions, parses)
 
@@ -170,20 +176,23 @@ def _lines(places: Sequence[tuple[str, str]]) -> list[str]:
     return [f"{place}: {text}" for place, text in places]
 
 
-def _print_verdict(console: Console, total: Totals) -> None:
-    spread = f"(95% interval: {interval(total.change)})"
+def _print_verdict(console: Console, evidence: Evidence, total: Totals) -> None:
+    change = change_with_fixed(evidence, total)
+    spread = f"(95% interval: {interval(change)})"
     if total.verdict in _STYLES:
-        line = f"A parse pass is {duration(abs(total.after_seconds - total.before_seconds))} {total.verdict} {spread}."
+        line = f"A parse pass is {duration(abs(change.seconds))} {total.verdict} {spread}."
         say(console, line, f"bold {_STYLES[total.verdict]}")
     else:
         say(console, f"No measurable change in a parse pass {spread}.", "bold")
 
 
-def _print_cpu(console: Console, conditions: Conditions, figure: str) -> None:
-    say(
-        console,
-        f"DAG processor CPU a day: {_plain(figure)}, at one pass every {conditions.parse_interval.seconds:g} s.",
-    )
+def _print_pass(console: Console, result: Evidence | Measurement, *passes: Pass, cpu_differs: bool = False) -> None:
+    conditions = result.conditions
+    cpu = _plain(cpu_per_day(conditions, *(each.cpu_seconds for each in (passes if cpu_differs else passes[-1:]))))
+    say(console, f"DAG processor CPU a day: {cpu}, at one pass every {conditions.parse_interval.seconds:g} s.")
+    if waiting := _plain(lookup_time(conditions, *passes)):
+        say(console, f"Look-ups come on top, at {duration(conditions.lookup_seconds)} each: {waiting} a pass.")
+    say(console, fixed_note(result), "dim", prose=True)
 
 
 def _print_failures(console: Console, parses: Sequence[tuple[str, Parse]], evidence: Evidence | None = None) -> None:

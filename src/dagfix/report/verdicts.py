@@ -24,7 +24,7 @@ _STATUSES = {"held_back": "held back", "unproved": "written unproved", "rejected
 def proved_in_words(run: Run) -> str:
     """What every summary and report leads with. Empty where there was nothing to prove."""
     proved, found = run.proved_of_found
-    if not found or not run.written:
+    if not found or not (run.written or run.evidence):
         return ""
     return f"{proved:,} of {counted(found, 'change' if run.rewrite else 'changed DAG file')} proved"
 

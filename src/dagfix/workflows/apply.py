@@ -2,15 +2,15 @@
 
 import gc
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from dagfix.evidence.environment.airflows import Airflow
 from dagfix.evidence.options import SILENT, EvidenceOptions, Progress
-from dagfix.evidence.results import AllowUnproved, Evidence, allow_none
+from dagfix.evidence.results import AllowUnproved, Evidence, Parse, allow_none
 from dagfix.project.workspace import Workspace
 from dagfix.rewrite.disk.lock import locked
 from dagfix.rewrite.disk.writing import refuse_if_interrupted, write
@@ -39,6 +39,8 @@ class Plan:
     rewrite: Rewrite
     evidence: Evidence | None
     started: float
+    parses: Mapping[str, Parse] = field(default_factory=dict)
+    """Each file as Airflow parses it afterwards, if it was loaded."""
 
     @property
     def needs_attention(self) -> bool:
@@ -61,20 +63,31 @@ def make_plan(rewriter: Rewriter, approve: Approve, proving: Proving | None = No
     if proving is None:
         return Plan(rewriter, rewriter.run(approve), None, started)
 
+    from dagfix.evidence.profile.collect import profile
     from dagfix.evidence.sandbox.session import open_sandbox
+    from dagfix.evidence.timing.parses import parse_of
+    from dagfix.workflows.measured_findings import with_costliest_lines
     from dagfix.workflows.verify import verify
 
     project, progress = rewriter.project, proving.progress
     with open_sandbox(project, project, proving.airflow, proving.options, progress) as sandbox:
-        rewrite = rewriter.run(approve)
-        if not rewrite.applied and not proving.even_if_unchanged:
-            return Plan(rewriter, rewrite, None, started)
-        # Each replay leaves a whole analysis behind.
-        gc.freeze()
-        gc.enable()
-        replay = partial(rewriter.replay, rewrite)
-        rewrite, evidence = verify(project, rewrite, replay, sandbox, proving.allow_unproved, progress)
-    return Plan(rewriter, rewrite, evidence, started)
+        rewriter = replace(rewriter, costs=profile(sandbox, project))
+        progress.stage("Finding what to change")
+        project, rewrite = rewriter.project, rewriter.run(approve)
+        if rewrite.applied or proving.even_if_unchanged:
+            # Each replay leaves a whole analysis behind.
+            gc.freeze()
+            gc.enable()
+            replay = partial(rewriter.replay, rewrite)
+            for_parse_time = [codemod.name for codemod in rewriter.codemods if codemod.is_for_parse_time]
+            rewrite, evidence = verify(
+                project, rewrite, replay, sandbox, proving.allow_unproved, progress, for_parse_time
+            )
+            parses = {file.path: file.after for file in evidence.files if file.after}
+        else:
+            evidence, paths = None, map(project.layout.relative, rewriter.costs.files)
+            parses = {path: parse_of(sandbox, "before", path, sandbox.first_load(path)) for path in paths}
+    return Plan(rewriter, with_costliest_lines(project, rewrite, parses), evidence, started, parses)
 
 
 def save(plan: Plan, reopen: Callable[[], Workspace]) -> None:

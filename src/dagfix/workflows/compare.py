@@ -28,12 +28,10 @@ def compare(
         paths = sorted(path for path in parsed if new.layout.in_scope(new.layout.root / path))
         if not paths:
             raise DagfixError("Airflow parses no file on either side: none passes safe mode and .airflowignore.")
-        progress.stage("Comparing the DAGs" if options.verify else "Loading the DAG files", len(paths))
-        prover, judgements = Prover(sandbox, SourceFacts([old, new]), code_is_new=True), {}
-        for path in paths:
-            judgements[path] = prover.judge(path, [InlinedSubDag()])
-            progress.advance()
-        return gather_evidence(sandbox, judgements, progress)
+        prover = Prover(sandbox, SourceFacts([old, new]), code_is_new=True)
+        sandbox.first_loads([path for path in paths if path in sandbox.files("before")])
+        title = "Comparing the DAGs" if options.verify else "Loading the new DAG files"
+        return gather_evidence(sandbox, sandbox.each(title, paths, lambda path: prover.judge(path, [InlinedSubDag()])))
 
 
 @contextmanager

@@ -1,9 +1,5 @@
 """Times a project as it is, and compares that with the last run."""
 
-import hashlib
-from collections.abc import Iterable
-from datetime import datetime
-from pathlib import Path
 from typing import Literal
 
 from dagfix.analysis.project import Project
@@ -15,7 +11,12 @@ from dagfix.evidence.sandbox.loads import Load
 from dagfix.evidence.sandbox.session import Sandbox, open_sandbox
 from dagfix.evidence.timing import stats, trend
 from dagfix.evidence.timing.history import History, Record
-from dagfix.evidence.timing.sampling import Timer
+from dagfix.evidence.timing.parses import dags_to_time_cold, parse_of
+from dagfix.evidence.timing.sampling import USUAL_ROUNDS, Timer
+from dagfix.evidence.timing.unchanged import Digests
+
+# The samples stay in the history, so more time goes to them than in a comparison.
+_PLAIN_PARSES = 7
 
 
 def measure(
@@ -38,16 +39,17 @@ def measure(
         if not paths:
             raise DagfixError("Airflow parses none of these files: none passes safe mode and .airflowignore.")
         known = {path: earlier[path] for path in paths if path in earlier}
-        unchanged = {path for path in known if skip_unchanged and _is_current(known[path], layout.root, exports)}
-        loads = _load(sandbox, [path for path in paths if path not in unchanged], progress)
-        timer = _time(sandbox, loads, known, iterations, progress)
-        parses = {path: timer.parse("after", path, load) for path, load in loads.items()}
+        digests = Digests(layout.root, exports, sandbox)
+        unchanged = {path for path in known if skip_unchanged and digests.still_hold(known[path])}
+        loads = sandbox.first_loads([path for path in paths if path not in unchanged])
+        timer = _time(sandbox, loads, known, iterations)
+        parses = {path: parse_of(sandbox, "after", path, load, timer) for path, load in loads.items()}
         conditions = sandbox.conditions()
     records = {
         path: Record(
             parses[path],
             list(zip(sides["after"].seconds, sides["after"].cpu, strict=True)),
-            _digests(layout.root, {path, *loads[path].files}),
+            digests.of(path, loads[path]),
             _floor_cpu(timer),
         )
         for path, sides in timer.samples.items()
@@ -58,38 +60,21 @@ def measure(
     sign = -1 if order == "desc" else 1
     files.sort(key=lambda file: (file.seconds is None, sign * (file.seconds or 0), file.path))
     previous_run = max((record.started for record in known.values()), default=None)
-    return Measurement(conditions, tuple(files), stats.duration(timer.floor.seconds), previous_run)
+    floor = stats.duration(timer.floor.seconds)
+    return Measurement(conditions, tuple(files), floor, previous_run, fixed_seconds=timer.fixed_seconds)
 
 
-def _is_current(record: Record, root: Path, exports: list[Path]) -> bool:
-    """Exports go by their time, since a digest of secrets must not be stored."""
-    looks_up = record.parse.variable_lookups or record.parse.connection_lookups
-    measured = datetime.fromisoformat(record.started).timestamp()
-    has_new_values = looks_up and any(export.stat().st_mtime > measured for export in exports)
-    return not has_new_values and record.digests == _digests(root, record.digests)
-
-
-def _load(sandbox: Sandbox, paths: list[str], progress: Progress) -> dict[str, Load]:
-    progress.stage("Loading the DAG files", len(paths))
-    loads = {}
-    for path in paths:
-        loads[path] = sandbox.load_somehow("after", path, describe=False)
-        progress.advance()
-    return loads
-
-
-def _time(
-    sandbox: Sandbox, loads: dict[str, Load], earlier: dict[str, Record], iterations: int | None, progress: Progress
-) -> Timer:
+def _time(sandbox: Sandbox, loads: dict[str, Load], earlier: dict[str, Record], iterations: int | None) -> Timer:
     def is_unclear(path: str) -> bool:
         seconds = timer.samples[path]["after"].seconds
         return path in earlier and trend.is_unclear(earlier[path], seconds, _floor_cpu(timer))
 
-    timer = Timer(sandbox, progress)
-    timer.run({path: ["after"] for path, load in loads.items() if not load.failure}, iterations)
+    timer = Timer(sandbox, _PLAIN_PARSES)
+    timer.run({path: {"after": load} for path, load in loads.items() if not load.failure}, iterations or USUAL_ROUNDS)
     if iterations is None:
         timer.settle(lambda: filter(is_unclear, timer.samples))
-    timer.run_cold(lambda _: True)
+    cold = dags_to_time_cold(sandbox, {path: {"after": loads[path]} for path in timer.samples})
+    timer.run_cold(cold, lambda _: True)
     return timer
 
 
@@ -106,10 +91,3 @@ def _seconds(record: Record | None) -> float | None:
 
 def _floor_cpu(timer: Timer) -> float:
     return stats.estimate(timer.floor.cpu).seconds
-
-
-def _digests(root: Path, paths: Iterable[str]) -> dict[str, str]:
-    files = {path: root / path for path in paths}
-    return {
-        path: hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else "" for path, file in files.items()
-    }

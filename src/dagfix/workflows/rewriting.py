@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from dagfix.analysis.costs import NO_COSTS, Costs
 from dagfix.analysis.project import Project
 from dagfix.errors import DagfixError
 from dagfix.project.config import unknown
@@ -38,10 +39,11 @@ def choose_codemods(settings: Settings, select: Sequence[str], ignore: Sequence[
 class Rewriter:
     workspace: Workspace
     codemods: Sequence[Codemod]
+    costs: Costs = NO_COSTS
 
     @cached_property
     def project(self) -> Project:
-        return Project(self.workspace)
+        return Project(self.workspace, self.costs)
 
     def run(self, approve: Approve) -> Rewrite:
         return passes.run(self.project, self.codemods, approve)

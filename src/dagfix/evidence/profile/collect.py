@@ -32,6 +32,14 @@ def profile(sandbox: Sandbox, project: Project) -> Costs:
     )
 
 
+def loaded_ahead(start: Message) -> Costs:
+    """Only the modules that a processor's or a worker's start has loaded."""
+    if "costs" not in start:
+        start["costs"] = Costs({}, *_modules([start["plugins_profile"], start["pre_imports_profile"]]))
+    costs: Costs = start["costs"]
+    return costs
+
+
 def _modules(recordings: list[Message]) -> tuple[Mapping[str, float], Mapping[str, frozenset[str]]]:
     """Noise only adds time, so of a module that several files loaded the least counts."""
     seconds: dict[str, float] = {}

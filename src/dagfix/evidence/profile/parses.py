@@ -3,10 +3,11 @@
 import ast
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
-from dagfix.analysis.costs import Function, Line, ParseCosts, Work
+from dagfix.analysis.costs import Function, Key, Line, ParseCosts, Work
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import Module
 from dagfix.evidence.sandbox.process import Message
@@ -24,35 +25,43 @@ def parse_costs(recording: Message, project: Project, dags: int = 0, is_whole: b
         module = project.modules.get(path)
         return Function(path, module.fact(_full_names).get((name, first_line), name) if module else name)
 
-    lines: defaultdict[Line, Work] = defaultdict(Work)
-    functions: defaultdict[Function, Work] = defaultdict(Work)
-    for stack, amounts in recording["work"]:
-        work = Work(**amounts)
-        own = Work(own_seconds=work.seconds, own_lookups=work.lookups)
-        # A recursive call is on the stack more than once.
-        for each_line in set(map(line, stack)):
-            lines[each_line] += work
-        for each_function in set(map(function, stack)):
-            functions[each_function] += work
-        lines[line(stack[0])] += own
-        functions[function(stack[0])] += own
-    runs: Counter[Line] = Counter()
-    for caller, callee, count in recording["calls"]:
-        if caller:
-            runs[line(caller)] = max(runs[line(caller)], count)
+    functions = _work_by(function, recording)
+    for _, callee, count in recording["calls"]:
         if callee:
             functions[function(callee)] += Work(calls=count)
-    for each_line, count in runs.items():
-        lines[each_line] += Work(calls=count)
     return ParseCosts(
         {sys.intern(name): sys.intern(by) if isinstance(by, str) else line(by) for name, _, by in recording["modules"]},
         {line(by): frozenset(modules) for by, modules in recording["imports"] if not isinstance(by, str)},
-        dict(lines),
+        work_by_line(recording, project.layout.root),
         dict(functions),
         recording["seconds"],
         dags,
         is_whole,
     )
+
+
+def work_by_line(recording: Message, root: Path = Path()) -> dict[Line, Work]:
+    def line(place: Place) -> Line:
+        return Line(root / place[0], place[1])
+
+    lines = _work_by(line, recording)
+    runs: Counter[Line] = Counter()
+    for caller, _, count in recording["calls"]:
+        if caller:
+            runs[line(caller)] = max(runs[line(caller)], count)
+    for each, count in runs.items():
+        lines[each] += Work(calls=count)
+    return dict(lines)
+
+
+def _work_by(key: Callable[[Place], Key], recording: Message) -> defaultdict[Key, Work]:
+    found: defaultdict[Key, Work] = defaultdict(Work)
+    for stack, amounts in recording["work"]:
+        work = Work(**amounts)
+        for each in set(map(key, stack)):  # a recursive call is on the stack more than once
+            found[each] += work
+        found[key(stack[0])] += Work(own_seconds=work.seconds, own_lookups=work.lookups)
+    return found
 
 
 def _full_names(module: Module) -> dict[tuple[str, int], str]:

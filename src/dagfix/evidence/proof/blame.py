@@ -55,13 +55,11 @@ class Trial:
         return tuple(verdicts.get(f.id) or ChangeVerdict(f, "held_back", (), _BUILDS_ON_ANOTHER) for f in approved)
 
     def _judge_the_rest(self) -> None:
-        title = "Comparing the DAGs before and after" if self._sandbox.options.verify else "Loading the DAG files"
+        title = "Comparing the DAGs before and after" if self._sandbox.options.verify else "Loading the new DAG files"
         while True:
             if pending := [path for path in self._files_to_judge() if path not in self.judgements]:
-                self._progress.stage(title, len(pending))
-                for path in pending:
-                    self.judgements[path] = self._judge(path, self.rewrite)
-                    self._progress.advance()
+                self._sandbox.first_loads([path for path in pending if path in self._sandbox.files("before")])
+                self.judgements |= self._sandbox.each(title, pending, lambda path: self._judge(path, self.rewrite))
             different = (path for path in sorted(self.judgements) if self.judgements[path].proof == "different")
             if (path := next(different, "")) == "":
                 return

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -30,6 +31,9 @@ class Lanes:
         self._side: Side | None = None
         self._waiting: list[Side] = []
         self._stopped = False
+        self._busy_since = 0.0
+        self.busy_seconds = 0.0
+        """How long any lane has been at work."""
 
     @contextmanager
     def on(self, side: Side) -> Iterator[int]:
@@ -45,6 +49,7 @@ class Lanes:
             self._scratch.activate(side)
             self._side = side
             lane = next(number for number in count() if number not in self._taken)
+            self._busy_since = self._busy_since if self._taken else time.monotonic()
             self._taken.add(lane)
             self._changed.notify_all()
         try:
@@ -52,6 +57,7 @@ class Lanes:
         finally:
             with self._changed:
                 self._taken.remove(lane)
+                self.busy_seconds += 0 if self._taken else time.monotonic() - self._busy_since
                 self._changed.notify_all()
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item], width: int) -> Iterator[tuple[Item, Result]]:
@@ -62,12 +68,15 @@ class Lanes:
             for future in as_completed(futures):
                 yield futures[future], future.result()
         except BaseException:
-            with self._changed:
-                self._stopped = True
-                self._changed.notify_all()
+            self.stop()
             raise
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopped = True
+            self._changed.notify_all()
 
     def _is_turn_of(self, side: Side) -> bool:
         return self._waiting[0] == side and (self._side == side or not self._taken)

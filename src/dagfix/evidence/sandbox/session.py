@@ -65,7 +65,7 @@ class Sandbox:
     ) -> None:
         self.scratch, self.options, self.progress = scratch, options, progress
         self.lanes = Lanes(scratch)
-        self.opened_at = time.monotonic()
+        started = time.monotonic()
         self._airflow, self._layout = airflow, after.layout
         self._values: dict[str, Message] = {
             "variable": dict(after.workspace.variables or {}),
@@ -78,13 +78,15 @@ class Sandbox:
         self._values["environment"] = self.surroundings.variables
         self._import_roots = [*dict.fromkeys([*_import_roots(scratch, before, after), *self.surroundings.import_roots])]
         self._dag_folders = [scratch.place(folder) for folder in after.layout.dag_folders]
-        self.empty_dag = str(scratch.home / "empty_dag.py")
+        self.empty_dag = str(scratch.home / "empty-folder" / "empty_dag.py")
+        Path(self.empty_dag).parent.mkdir()
         Path(self.empty_dag).write_text(_EMPTY_DAG)
 
         self.first_side: Side = "before" if before else "after"
         self._now = time.time()
         self._parents: dict[str, Message] = {}
         self._preparing = threading.RLock()
+        self._preparing_seconds: dict[Side, float] = {}
         self._first_loads: dict[str, Load] = {}
         self._plugins = True
         self._guesses: dict[str, dict[str, object]] = {}
@@ -104,6 +106,7 @@ class Sandbox:
             **self.surroundings.for_the_probe(),
         }
         self._probe = Probe(airflow, scratch, options, self._configured.for_the_probe() | folders, setup)
+        self._opening_seconds = time.monotonic() - started
 
     def close(self) -> None:
         self._probe.close()
@@ -116,6 +119,19 @@ class Sandbox:
     def processor(self, side: Side) -> Message:
         """What the DAG processor of this side did before it met a file."""
         return self._parent(side, warm=True)
+
+    def worker(self, side: Side) -> Message:
+        return self._parent(side, warm=False)
+
+    @property
+    def start_seconds(self) -> float:
+        """What it takes to start Airflow and each side's processor."""
+        return self._opening_seconds + sum(self._preparing_seconds.values())
+
+    @property
+    def busy_seconds(self) -> float:
+        """How long the user has waited for the sandbox, which leaves out rewriting and questions."""
+        return self._opening_seconds + self.lanes.busy_seconds
 
     def each(self, title: str, paths: Sequence[str], work: Callable[[str], Result]) -> dict[str, Result]:
         """`work` for each path, on all cores. It may load files, but the scratch copies move meanwhile."""
@@ -191,6 +207,10 @@ class Sandbox:
         """One timed parse; None if it failed. With `for_dag` it is a worker's, for a task of that DAG."""
         return self._ask(side, path, job="time", for_dag=for_dag).get("sample")
 
+    def time_real_processor(self, samples: int) -> list[float] | None:
+        """The CPU time that Airflow's own processor spends on an empty DAG; None if it does not run here."""
+        return self._ask("after", self.empty_dag, job="real processor", samples=samples).get("real_processor")
+
     def code_at(self, side: Side, site: Site) -> str:
         file = str(self.scratch.stored(side) / site.path)
         linecache.cache.pop(file, None)
@@ -199,8 +219,10 @@ class Sandbox:
     def conditions(self) -> Conditions:
         keys = {kind: sorted(key for its, key in self._placeholders if its == kind) for kind, _ in self._placeholders}
         notes = {
-            "Variables and Connections were answered on the spot. "
-            "In production each look-up also waits for the database or a secrets backend.": self._looked_up,
+            "Variables and Connections were answered on the spot. In production each look-up also waits for the "
+            "database or a secrets backend: give that time with --lookup-cost SECONDS.": (
+                self._looked_up and self.options.lookup_seconds is None
+            ),
             "The project's plugins or airflow_local_settings.py do not load here, so they were left out.": (
                 not self._plugins
             ),
@@ -224,6 +246,7 @@ class Sandbox:
             self._configured.list_interval,
             self._configured.import_timeout,
             tuple(note for note, holds in notes.items() if holds),
+            self.options.lookup_seconds,
         )
 
     def _ask(self, side: Side, path: str, **request: object) -> Message:
@@ -257,7 +280,10 @@ class Sandbox:
             "warm": warm,
         }
         with self.lanes.on(side):
+            started = time.monotonic()
             answer = self._probe.ask({"parent": name, "prepare": prepare})
+        if warm:
+            self._preparing_seconds[side] = time.monotonic() - started
         if not answer.get("lost"):
             self._parents[name] = answer
         elif not self._plugins:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from statistics import fmean, variance
+from statistics import fmean, stdev, variance
+from typing import NamedTuple
 
 from dagfix.evidence.results import Estimate, Verdict
 
@@ -29,6 +30,30 @@ def estimate(samples: Sequence[float]) -> Estimate:
 def duration(samples: Sequence[float]) -> Estimate:
     found = estimate(samples)
     return Estimate(found.seconds, max(found.low, 0), found.high, found.samples)
+
+
+class Noise(NamedTuple):
+    """How much one sample varies, as a share of its time, judged by all files together."""
+
+    share: float
+    degrees_of_freedom: int
+
+    @classmethod
+    def of(cls, series: Iterable[Sequence[float]]) -> "Noise":
+        repeated = [samples for samples in series if len(samples) > 1]
+        degrees = sum(len(samples) - 1 for samples in repeated)
+        squares = sum(variance(samples) / fmean(samples) ** 2 * (len(samples) - 1) for samples in repeated)
+        return cls(math.sqrt(squares / max(degrees, 1)), degrees)
+
+
+def paired_change(old: Sequence[float], new: Sequence[float], noise: Noise) -> Estimate:
+    """Two pairs say next to nothing of their own spread, so they are given that of all files, unless theirs is more."""
+    differences = [after - before for before, after in zip(old, new, strict=True)]
+    if len(differences) != 2:
+        return estimate(differences)
+    spread = max(stdev(differences), noise.share * math.hypot(fmean(old), fmean(new)))
+    middle, reach = fmean(differences), _T[min(noise.degrees_of_freedom, len(_T)) - 1] * spread / math.sqrt(2)
+    return Estimate(middle, middle - reach, middle + reach, 2)
 
 
 def total(parts: Iterable[Estimate]) -> Estimate:

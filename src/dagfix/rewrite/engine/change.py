@@ -1,6 +1,7 @@
 """What a codemod yields."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -127,3 +128,5 @@ class Advice:
 
     text: str
     items: tuple[str, ...] = ()
+    when_measured: Callable[[int, int], "Advice | None"] | None = field(default=None, compare=False)
+    """What to say instead, given how many Variables and Connections a pass was seen to read."""

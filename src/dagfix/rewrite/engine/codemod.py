@@ -20,6 +20,8 @@ class Codemod:
     find: Callable[[Project], Iterable[Change | Skip | Advice]]
     feeds_back: bool = False
     """Its changes can free more for the codemods just before it, so they repeat together."""
+    is_for_parse_time: bool = False
+    """Its changes have no other purpose, so one that does not pay is not made."""
 
     @property
     def name(self) -> str:
