@@ -10,6 +10,7 @@ import click
 from dagfix.cli.choices import repeated_words
 from dagfix.cli.evidence_run import Loading, how_to_get_airflow
 from dagfix.cli.prompt import Prompt
+from dagfix.cli.python_too_old import say_if_python_is_too_old
 from dagfix.cli.terminal import can_ask, command, stderr, stdout
 from dagfix.errors import DagfixError
 from dagfix.evidence.results import AllowUnproved, allow_all, allow_none
@@ -56,6 +57,7 @@ def run_apply(
         allow = allow if allow_unproved else prompt.allow_unproved
 
     with nullcontext() if dry_run else sole_writer(layout.root):
+        say_if_python_is_too_old(rewriter.unreadable)
         print_project(console, workspace)
         if dry_run:
             plan = make_plan(rewriter, approve)

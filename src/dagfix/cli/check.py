@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dagfix.cli.choices import repeated_words
+from dagfix.cli.python_too_old import say_if_python_is_too_old
 from dagfix.cli.terminal import command, stderr, stdout
 from dagfix.report import findings as formats
 from dagfix.report.summary import print_next_steps, print_project, print_tally, print_unreadable
@@ -25,6 +26,7 @@ def run_check(
     workspace = open_workspace(request)
     rewriter = Rewriter(workspace, choose_codemods(workspace.settings, select, ignore))
     console = stderr()
+    say_if_python_is_too_old(rewriter.unreadable)
     print_project(console, workspace)
     rewrite = rewriter.run(accept_all if unsafe else accept_safe)
     _print_findings(rewriter, rewrite.findings, output_format)

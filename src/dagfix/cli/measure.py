@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from dagfix.analysis.project import Project
 from dagfix.cli.evidence_run import Loading
+from dagfix.cli.python_too_old import say_if_python_is_too_old
 from dagfix.cli.terminal import stderr, stdout
 from dagfix.report.document import measurement_json
 from dagfix.report.run import Run
@@ -28,10 +29,12 @@ def run_measure(
     loading = Loading(**loading_options)
     request = Request(paths, variables_file=variables_file, airflow=airflow)
     workspace = open_workspace(request)
+    project = Project(workspace)
+    say_if_python_is_too_old(project.unreadable)
     found = loading.require_airflow(request, workspace)
     with closing(loading.progress):
         measurement = measure(
-            Project(workspace),
+            project,
             found,
             loading.options,
             loading.progress,

@@ -32,7 +32,7 @@ def failure_in(answer: Message, veil: Veil, options: EvidenceOptions, scratch_ro
 
 def _unfinished(answer: Message, options: EvidenceOptions) -> LoadFailure:
     if answer.get("late"):
-        cure = _NETWORK_CURE if "network" in answer else "Move what it waits for into a task."
+        cure = _NETWORK_CURE if "network" in answer else "Give it longer with --file-timeout SECONDS."
         cause = f"it was still loading after {options.seconds_per_file:g} s"
         return LoadFailure(cause, cure, Site.of(answer.get("stuck_at")))
     if "fault" in answer:
@@ -51,13 +51,15 @@ def _cure(answer: Message, message: str, options: EvidenceOptions) -> str:
     if "ImportError" in kinds or (loaded["failure"].get("in_a_package") and "network" not in answer):
         return _import_cure(module, missing="ModuleNotFoundError" in kinds)
     if "SyntaxError" in kinds:
-        return "Correct the syntax, or choose an Airflow on a newer Python with --airflow."
+        return "Correct the syntax, or choose a newer Python with --python X.Y."
     if "MemoryError" in kinds:
         return f"It needs more than {options.megabytes_per_file} MB: move that work into a task."
     if "SystemExit" in kinds:
         return 'Put the call under `if __name__ == "__main__":`, or list the file in .airflowignore.'
     if not options.allow_network and ("network" in answer or _NETWORK.search(message)):
         return f"It uses the network while it is parsed. {_NETWORK_CURE}"
+    if "No space left on device" in message:
+        return "The temporary folder is full. Free some room, or set TMPDIR to another folder."
     if "PermissionError" in kinds:
         return "DAG files may write only to temporary folders here. Move the writing into a task."
     return _values_cure(loaded, message) or (
@@ -92,5 +94,5 @@ def _values_cure(loaded: Message, message: str) -> str:
     kind, key = (named or guessed)[-1]
     give = "Give" if named else "If a placeholder is the cause, give"
     if kind == "environment":
-        return f"{give} the environment variable {key} a default: DAG files do not get your environment."
+        return f"{give} the environment variable {key} a value with --env {key}=VALUE, or --env-file FILE."
     return f"{give} the {kind.capitalize()} {key} a real value with --{kind}s FILE."
