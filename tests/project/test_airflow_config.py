@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from dagfix.project.load_workspace import load_workspace
@@ -44,3 +46,53 @@ def test_the_environment_wins_and_files_that_disagree_give_no_answer(tmp_path):
     assert [option.number for option in found.all("sensors", "default_timeout")] == [2, 1]
     assert found.get("sensors", "default_timeout").number == 2
     assert config(tmp_path, {"Dockerfile": f"ENV {NAME}=3"}).get("sensors", "default_timeout") is None
+
+
+FILE_NAMES = (
+    "Dockerfile",
+    "values.yaml",
+    "compose.yml",
+    "main.tf",
+    "a.tfvars",
+    ".env",
+    "airflow.cfg",
+    "dags/.airflowignore",
+)
+WORDS = (
+    *(
+        "\n",
+        "\r\n",
+        "  ",
+        "\t",
+        ": ",
+        "=",
+        '"',
+        "'",
+        "{",
+        "}",
+        "[",
+        "]",
+        "(",
+        "- ",
+        "&a ",
+        "*a",
+        "!",
+        "\\",
+        "#",
+        "/*",
+        "\0",
+    ),
+    *("${", "$X", ":-", "var.X", "X", "ARG ", 'variable "X" {', "default = ", "**/", "? ", "<<: ", "---\n", "\u0663"),
+    *("apache/airflow:", "astro-runtime:", "repository: ", "tag: ", "airflow:", "2.9.3", "3.1-", "composer-3-airflow-"),
+    *(NAME, "[sensors]\n", "sensors:", "default_timeout", "value: ", "9" * 30, "a{99999999999}", "(?i)", "[z-a]"),
+)
+
+
+def test_scrambled_files_raise_nothing_and_give_real_places(tmp_path):
+    chance, found = random.Random(0), 0
+    for _ in range(150):
+        files = {name: "".join(chance.choices(WORDS, k=chance.randrange(60))) for name in FILE_NAMES}
+        for option in config(tmp_path, files).all("sensors", "default_timeout"):
+            assert "default_timeout" in option.path.read_bytes().decode().split("\n")[option.line - 1].lower()
+            found += 1
+    assert found > 20

@@ -65,6 +65,7 @@ def load(root, files, path="dags"):
         ("values.yaml", 'defaultAirflowTag: "2.8.3"', (2, 8)),
         ("values.yaml", "images:\n  airflow: {repository: ours/airflow, tag: 1.4.0}\n  redis: {tag: 3.2.1}", None),
         ("values.yaml", "airflow: {{ tag }\n\t:", None),
+        ("airflow-provider.yaml", "min-airflow-version: 2.4.0", None),
         ("kustomization.yaml", "images:\n- name: apache/airflow\n  newTag: 2.7.2", (2, 7)),
     ],
 )

@@ -1,6 +1,7 @@
 """Which files of a DAG folder Airflow parses: `.airflowignore` and safe mode."""
 
 import re
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Literal
@@ -62,8 +63,10 @@ def not_ignored(
 
 def _compiled(line: str) -> re.Pattern[str] | None:
     try:
-        return re.compile(line)
-    except re.error:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # a glob such as "[[a]" is not our news
+            return re.compile(line)
+    except (re.error, OverflowError, RecursionError):
         return None
 
 

@@ -25,7 +25,7 @@ _EXACT = [
         r"mwaa-local(?:-runner)?:v?",
         r"apache/airflow/constraints-",
         _COMPOSER,
-        r"""airflow(?<![a-z]airflow)(?<!min_airflow)[_-]?version["']?\s*[:?]?[=: ]-?\s*["']?v?""",
+        r"""airflow(?<![a-z]airflow)(?<!min[_-]airflow)[_-]?version["']?\s*[:?]?[=: ]-?\s*["']?v?""",
     )
 ]
 _AT_LEAST = re.compile(
