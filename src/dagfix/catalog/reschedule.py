@@ -11,6 +11,8 @@ _REASONS = {
     EXECUTE_WORKS: "{} has its own execute(), which would run again at every poke",
     PRE_EXECUTE_WORKS: "{} has its own pre_execute(), which would run again at every poke",
 }
+# What Airflow's own sensors hold open between pokes. A subscription gets no message that was sent before it.
+_HELD_OPEN = {"RedisPubSubSensor": "pubsub"}
 
 
 def reschedule_blocker(sensor: Ancestry) -> str | None:
@@ -34,6 +36,7 @@ def _state_between_pokes(sensor: Ancestry) -> str | None:
     methods = [method for _, method in sensor.reachable([found])]
     uses = {name for method in methods for name in method.uses}
     writes = {name for method in methods for name in method.writes}
+    writes |= {_HELD_OPEN[facts.name] for facts in sensor.additions if facts.name in _HELD_OPEN}
     if kept := sorted((writes & uses) - poke.resets - {UNKNOWN}):
         return f"{owner.name}.poke() keeps state in self.{kept[0]}, which is lost at each reschedule"
     if shared := sorted(name for method in methods for name in method.shared_writes):

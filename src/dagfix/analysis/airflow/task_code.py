@@ -11,6 +11,7 @@ from dagfix.analysis.airflow.ids import Ids
 from dagfix.analysis.airflow.jinja import files_named, template_files
 from dagfix.analysis.airflow.task import Place, Task
 from dagfix.analysis.airflow.tasks import Tasks
+from dagfix.analysis.flow.callsites import self_class
 from dagfix.analysis.flow.frames import Bound, Frame, Frames, frame_of
 from dagfix.analysis.flow.strings import HOLE, Piece, pieces
 from dagfix.analysis.flow.values import mutations
@@ -92,7 +93,11 @@ def parts_of(task: Task, with_callbacks: bool = True) -> Iterator[Bound]:
 class Reach:
     """All that some expressions name, at any depth. Start it from `parts_of` the tasks."""
 
-    def __init__(self, project: Project, starts: Iterable[Bound], with_callbacks: bool = True) -> None:
+    def __init__(
+        self, project: Project, starts: Iterable[Bound], with_callbacks: bool = True, whole_objects: bool = True
+    ) -> None:
+        """Without `whole_objects`, `config.get("path")` and `client.ready` lead to that one part, if it is known."""
+        self._whole_objects = whole_objects
         self._with_callbacks = with_callbacks
         self._project = project
         self._frames = project.fact(Frames)
@@ -121,6 +126,9 @@ class Reach:
         frames = self._frames
         if parts := pieces(node):
             self._find_templates(node, parts[-1], frame)
+        if not self._whole_objects and (narrower := self._parts_taken(node)):
+            yield from ((part, frame) for part in narrower)
+            return
         match node:
             case ast.Call(func=callee) if builds_dag(frames.names, callee) or self._builds_task(node, frame):
                 return
@@ -131,6 +139,9 @@ class Reach:
                 pairs = zip(keys, values, strict=True)
                 yield from ((value, frame) for key, value in pairs if self._is_run(string_value(key)))
                 return
+            case ast.Subscript(ctx=ast.Load()) if (held := frames.values(node, frame)) != [(node, frame)]:
+                yield from (bound for bound in (*held, (node.slice, frame)) if hasattr(bound[0], "parent"))
+                return
             case ast.Name(ctx=ast.Load()) | ast.Attribute(ctx=ast.Load()):
                 yield from self._behind(node, frame)
                 if isinstance(node, ast.Name):
@@ -138,6 +149,23 @@ class Reach:
             case ast.Constant() | ast.Expr(value=ast.Constant()):
                 return
         yield from ((child, frame) for child in ast.iter_child_nodes(node) if isinstance(child, _PARTS))
+
+    def _parts_taken(self, node: ast.AST) -> list[ast.AST]:
+        mappings = self._frames.mappings
+        match node:
+            case ast.Call(func=ast.Attribute(attr="get"), args=[key, *_]) if not self._frames.sources(node) and (
+                values := mappings.values(node)
+            ) != [node]:
+                return [key, *(value for value in values if hasattr(value, "parent"))]
+            case ast.Attribute(value=owner, attr=name, ctx=ast.Load()) if not self._frames.names.origins(node):
+                owners = [owner] if self_class(owner) else mappings.values(owner)
+                made = (one for one in owners if isinstance(one, ast.Name | ast.Call))
+                methods: list[ast.AST] = [method for one in made for method in self._frames.sites.methods(one, name)]
+                if self_class(owner) and methods:
+                    return methods
+                if not methods and self._frames.sources(node):
+                    return [part for part, _ in self._behind(node, None) if hasattr(part, "parent")]
+        return []
 
     def _builds_task(self, call: ast.Call, frame: Frame | None) -> bool:
         """What a running task calls may take a `task_id` too."""
@@ -183,4 +211,13 @@ class Reach:
                     self.templates.setdefault(template.home, node)
 
 
-_PARTS = ast.expr | ast.stmt | ast.keyword | ast.comprehension | ast.withitem | ast.ExceptHandler | ast.match_case
+_PARTS = (
+    ast.expr
+    | ast.stmt
+    | ast.keyword
+    | ast.arguments
+    | ast.comprehension
+    | ast.withitem
+    | ast.ExceptHandler
+    | ast.match_case
+)

@@ -14,8 +14,8 @@ from dagfix.analysis.python.tree import last_name
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 604800
 
 # In the order of timedelta's parameters.
-_UNITS = {"days": DAY, "seconds": 1, "microseconds": 1e-6, "milliseconds": 1e-3, "minutes": MINUTE, "hours": HOUR}
-_UNITS |= {"weeks": WEEK, "months": 31 * DAY, "years": 366 * DAY}
+UNITS = {"days": DAY, "seconds": 1, "microseconds": 1e-6, "milliseconds": 1e-3, "minutes": MINUTE, "hours": HOUR}
+UNITS |= {"weeks": WEEK, "months": 31 * DAY, "years": 366 * DAY}
 _DELTAS = ("datetime.timedelta", "pendulum.duration", "pendulum.Duration", "dateutil.relativedelta.relativedelta")
 _OPERATIONS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
 _OPERATIONS |= {ast.FloorDiv: operator.floordiv}
@@ -35,6 +35,11 @@ def seconds(project: Project, node: ast.AST, depth: int = 8) -> set[float] | Non
     return found
 
 
+def is_duration(project: Project, call: ast.Call) -> bool:
+    """`timedelta(...)` and its like."""
+    return project.names.qualified(call.func) in _DELTAS
+
+
 def _seconds(project: Project, value: ast.AST, depth: int) -> set[float] | None:
     match value:
         case ast.Constant(value=int(number) | float(number)):
@@ -51,14 +56,14 @@ def _seconds(project: Project, value: ast.AST, depth: int) -> set[float] | None:
             return seconds(project, length, depth)
         case ast.Call(func=ast.Name(id="int" | "float"), args=[length]):
             return seconds(project, length, depth)
-        case ast.Call(func=callee, args=args, keywords=keywords) if project.names.qualified(callee) in _DELTAS:
-            given = [*zip(_UNITS, args, strict=False), *((part.arg or "", part.value) for part in keywords)]
+        case ast.Call(func=callee, args=args, keywords=keywords) if is_duration(project, value):
+            given = [*zip(UNITS, args, strict=False), *((part.arg or "", part.value) for part in keywords)]
             totals = {0.0}
             for unit, amount in given:
                 amounts = seconds(project, amount, depth)
-                if not amounts or unit not in _UNITS or (args and last_name(callee) == "relativedelta"):
+                if not amounts or unit not in UNITS or (args and last_name(callee) == "relativedelta"):
                     return None
-                totals = {total + number * _UNITS[unit] for total, number in product(totals, amounts)}
+                totals = {total + number * UNITS[unit] for total, number in product(totals, amounts)}
             return totals
     return None
 
