@@ -61,7 +61,8 @@ def rewrite(command: Command, root: Path, dag_folder: str) -> Trial:
     if done.returncode == 2:
         return Trial(not_run=done.stderr.strip().rpartition("\n")[2])
     written = [name for name, stamp in _stamps(root).items() if stamp != saved.get(name)]
-    return Trial(json.loads(report.read_text())["findings"], {name: text_of(root / name) for name in sorted(written)})
+    document = json.loads(report.read_text())
+    return Trial([*document["changes"], *document["left"]], {name: text_of(root / name) for name in sorted(written)})
 
 
 def _broken_tools(scratch: Path) -> Path:
