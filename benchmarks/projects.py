@@ -121,3 +121,28 @@ def write_one_file(root: Path, changes: int) -> Path:
     )
     (root / "dags/one.py").write_text(head + "".join(map(step.format, range(changes))))
     return root / "dags"
+
+
+_SUBDAG = """
+
+def build_{0}(parent, name):
+    child = DAG(f"{{parent}}.{{name}}", default_args=ARGS)
+    count = BashOperator(task_id="count", bash_command="echo {0}", dag=child)
+    count >> BashOperator(task_id="show", bash_command="echo {{{{ ti.xcom_pull('count') }}}}", dag=child)
+    return child
+
+
+step_{0} = SubDagOperator(task_id="step_{0}", subdag=build_{0}("chain", "step_{0}"), dag=dag)
+"""
+
+
+def write_subdag_chain(root: Path, subdags: int) -> Path:
+    """One DAG file of SubDAGs in a row, each with a factory of its own."""
+    (root / "dags").mkdir(parents=True)
+    (root / "requirements.txt").write_text("apache-airflow==2.11.2\n")
+    head = "from airflow import DAG\nfrom airflow.operators.bash import BashOperator\n"
+    head += "from airflow.operators.subdag import SubDagOperator\n\n"
+    head += 'ARGS = {"owner": "data"}\ndag = DAG("chain", default_args=ARGS)\n'
+    edges = "".join(f"step_{number} >> step_{number + 1}\n" for number in range(subdags - 1))
+    (root / "dags/chain.py").write_text(head + "".join(map(_SUBDAG.format, range(subdags))) + edges)
+    return root / "dags"

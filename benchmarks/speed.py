@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from projects import write_one_file, write_project
+from projects import write_one_file, write_project, write_subdag_chain
 from uv import find_uv_bin
 
 from checkouts import add_options, checkouts
@@ -112,6 +112,9 @@ def main() -> None:
             )
             shutil.rmtree(scratch / "many")
             shutil.rmtree(scratch / "one")
+        for count in (75, 300) if options.sizes else ():
+            folder = write_subdag_chain(scratch / f"chain_{count}", count)
+            show(f"{count} chained SubDAGs", costs(folder, options.repeats, None))
         results = []
         for checkout, folder in checkouts(options.corpus, options).items() if options.corpus else ():
             results.append(costs(checkout / folder, options.repeats, airflint))

@@ -59,7 +59,7 @@ def bash(command):
         (python('print(context["dag_run"].conf["size"])'), "dag_run.conf"),
         (python('return getattr(context["dag_run"], "conf", {})'), "dag_run.conf"),
         (python('return context["dag_run"].run_type'), "looks at its run"),
-        ({"task": bash("{% set run = dag_run %}{{ run.conf }}")}, "looks at its run"),
+        ({"task": bash("{% set run = dag_run %}{{ run.conf }}")}, "dag_run.conf"),
         (python('return context["params"].get("size")') | {"parent": ', params={"size": 1}'}, "parent's params"),
         ({"task": bash("{{ params }}"), "parent": ', params={"size": 1}'}, "parent's params"),
         ({"task": bash("{{ ds }}"), "parent": ', user_defined_macros={"ds": 1}'}, "now defines"),

@@ -1,55 +1,61 @@
 """Puts one family's change together, or finds why it must be left."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+from dagfix.analysis.flow.strings import HOLE
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.scopes import Function
 from dagfix.analysis.python.tree import function_around, keyword, module_of, symbol_of
-from dagfix.rewrite.edit.unused_code import Leftovers
+from dagfix.rewrite.edit.unused import UnusedCode
 from dagfix.rewrite.engine.change import Change, Skip
-from dagfix.rewrite.engine.codemod import Blocked, change_at, skip_at
+from dagfix.rewrite.engine.codemod import Blocked, skip_at
 from dagfix.rewrite.engine.intended import InlinedSubDag, Rename, TaskArgument
 from dagfix.rewrite.engine.suppression import is_suppressed
+from dagfix.words import some
+from dagfix_codemods.subdags.find.child_code import ChildCode
 from dagfix_codemods.subdags.find.copied_examples import import_own_copy
 from dagfix_codemods.subdags.find.families import Site, function_called, other_uses, site_of, takes_over_name
 from dagfix_codemods.subdags.find.operators import OPERATOR
-from dagfix_codemods.subdags.find.task_code import ChildCode
-from dagfix_codemods.subdags.find.tasks import WRAPPER, full_ids, group_labels
-from dagfix_codemods.subdags.find.values_by_caller import Reader
+from dagfix_codemods.subdags.find.program import Program, real
 from dagfix_codemods.subdags.ids import outside_child
 from dagfix_codemods.subdags.ids.inside_child import settle_prefix
-from dagfix_codemods.subdags.ids.strings import ANY, LIVE, only
+from dagfix_codemods.subdags.ids.patterns import shown
 from dagfix_codemods.subdags.migration import Migration
 from dagfix_codemods.subdags.settings import child_reads, parent_reads
+from dagfix_codemods.subdags.settings.caps import report_caps
 from dagfix_codemods.subdags.settings.dag_arguments import settle_dag_arguments
+from dagfix_codemods.subdags.settings.dates import report_dates
 from dagfix_codemods.subdags.settings.gate_and_join import Surroundings, wrappers
 from dagfix_codemods.subdags.settings.operator_arguments import settings_of
 from dagfix_codemods.subdags.write.group import Group
-from dagfix_codemods.subdags.write.group_arguments import Parentage
+from dagfix_codemods.subdags.write.group_arguments import GroupArguments
 from dagfix_codemods.subdags.write.operator import follow_uses, replace_operator
 
 
 def plan(project: Project, calls: list[ast.Call]) -> Iterator[Change | Skip]:
-    reader = project.fact(Reader)
+    program = project.fact(Program)
     preparations: list[Change | None] = []
     families: dict[ast.Call, list[Site]] = {}
     for call in sorted(calls, key=lambda call: not project.may_change(module_of(call).path)):
         try:
-            site = site_of(reader, call)
+            site = site_of(program, call)
             families.setdefault(site.child.dag, []).append(site)
         except Blocked as blocked:
             change = import_own_copy(project, call)
             if change is None or change not in preparations:
-                yield change or skip_at(call, _subject(call), _title(reader, call), blocked.obstacle)
+                yield change or skip_at(call, _subject(call), _title(program, [call]), blocked.obstacle)
             preparations.append(change)
+    all_sites = [site for sites in families.values() for site in sites]
+    contested: dict[ast.AST, ast.AST] = {
+        node: site.child.dag for site in all_sites for node in (site.call, site.child.dag)
+    }
     for sites in families.values():
-        others = [site for family in families.values() if family is not sites for site in family]
         try:
-            yield _change(Migration(reader, sites, _family_subject(sites)), others)
+            yield _change(Migration(sites), all_sites, contested)
         except Blocked as blocked:
             for site in sites:
-                yield skip_at(site.call, _subject(site.call), _title(reader, site.call), blocked.obstacle)
+                yield skip_at(site.call, _subject(site.call), _title(program, [site.call]), blocked.obstacle)
 
 
 def _subject(call: ast.Call) -> str:
@@ -62,73 +68,72 @@ def _family_subject(sites: list[Site]) -> str:
     return f"{module_of(factory).path.stem}.{factory.name}" if factory else _subject(sites[0].call)
 
 
-def _title(reader: Reader, call: ast.Call) -> str:
-    task_id = keyword(call, "task_id")
-    label = task_id and only(reader.texts(task_id))
-    return f"Turn the SubDAG `{label}` into a TaskGroup" if label else "Turn a SubDAG into a TaskGroup"
+def _title(program: Program, calls: list[ast.Call]) -> str:
+    given = filter(None, (keyword(call, "task_id") for call in calls))
+    labels = sorted({f"`{shown(text)}`" for node in given for text in program.texts(node) - {HOLE}})
+    names = f" {some(labels, 3)}" if labels else ""
+    if len(calls) > 1 or len(labels) > 1:
+        return f"Turn the SubDAGs{names} into TaskGroups"
+    return f"Turn {'the' if labels else 'a'} SubDAG{names} into a TaskGroup"
 
 
-def _change(migration: Migration, others: list[Site]) -> Change:
-    sites, draft, factory = migration.sites, migration.draft, migration.child.factory
+def _change(migration: Migration, all_sites: list[Site], contested: Mapping[ast.AST, ast.AST]) -> Change:
+    sites = migration.sites
     _check(migration)
     group = Group(migration)
     for site in sites:
         follow_uses(migration, site)
     code = ChildCode(migration)
-    reads = child_reads.reads_of(migration, code)
+    reads = child_reads.changed_reads(migration, code)
     child_reads.follow_run(migration, code)
-    settle_prefix(migration, code, child_reads.Read.TASK_ID in reads)
+    settle_prefix(migration, code, any(why == child_reads.TASK_ID for why, _ in reads))
     child_reads.report_reads(migration, reads)
-    outside_child.follow_mentions(migration, (text for site in others for text in site.child_ids))
-    settle_dag_arguments(migration, code)
-    parent_reads.report_leaks(migration, code)
-    parentage = Parentage(migration)
+    outside_child.follow_references(migration, all_sites)
+    settle_dag_arguments(migration)
+    arguments = GroupArguments(migration)
     for site in sites:
-        around = Surroundings(site, migration.outside(site))
+        around = Surroundings(site)
+        report_dates(migration, site)
+        report_caps(migration, site)
+        parent_reads.report_walks(migration, site)
+        parent_reads.report_leaks(migration, code, site)
         parent_reads.report_lookups(migration, code, site, around)
         outside_child.follow_branches(migration, site, around.before)
-        replace_operator(migration, site, group, wrappers(migration, site, settings_of(migration, site), around))
-    group.write(parentage.label, parentage.parent, parentage.is_ambient)
-
-    _clean_up(migration, parentage, others)
+        replace_operator(migration, site, wrappers(migration, site, settings_of(migration, site), around))
+    group.write(arguments.label, arguments.parent, arguments.is_ambient)
+    _clean_up(migration, arguments, contested)
     outside_child.report_other_names(migration)
 
-    title = _title(migration.reader, sites[0].call)
-    if factory and len(sites) > 1:
-        title = f"Turn the {len(sites)} SubDAGs that `{factory.name}` builds into TaskGroups"
     prefix = "with the group's id in front of theirs" if migration.keeps_prefix else "under the ids that they had"
-    return change_at(
+    return migration.editor.change(
         sites[0].call,
         _family_subject(sites),
-        title,
-        edits=draft.edits(),
-        needs=tuple(dict.fromkeys(draft.needs)),
-        frees=tuple(draft.frees),
+        _title(migration.program, [site.call for site in sites]),
         gain="no task holds a worker slot just to wait for the others",
         effect=" ".join([f"The tasks become the parent DAG's own, {prefix}.", *migration.effects]),
-        caveat="; ".join(migration.losses.values()) or None,
+        caveat="; ".join(dict.fromkeys(loss.reason for loss in migration.losses)) or None,
+        review=tuple(migration.losses),
         intends=(InlinedSubDag(tuple(dict.fromkeys(_renames(migration)))), *map(TaskArgument, migration.alters)),
         slots_freed=len(sites),
     )
 
 
-def _clean_up(migration: Migration, parentage: Parentage, others: list[Site]) -> None:
-    contested = {node for site in others for node in (site.call, site.child.dag)}
-    leftovers = Leftovers(migration.project, migration.draft, contested)
+def _clean_up(migration: Migration, arguments: GroupArguments, contested: Mapping[ast.AST, ast.AST]) -> None:
+    unused = UnusedCode(migration.editor, contested, migration.child.dag)
     for function, calls in _factories(migration).items():
-        leftovers.signature(function, calls)
-    leftovers.sweep()
-    for function, signature in leftovers.signatures.items():
-        for new in parentage.new_parameters if function is migration.child.factory else ():
-            signature.add(new, parentage.id_parameters)
-        signature.write(migration.draft)
+        unused.signature(function, calls)
+    unused.sweep()
+    for function, signature in unused.signatures.items():
+        for new in arguments.new_parameters if function is migration.child.factory else ():
+            signature.add(new, arguments.id_parameters)
+        signature.write()
 
 
 def _factories(migration: Migration) -> dict[Function, list[ast.Call]]:
     """The one that makes the child, and those that hand it on."""
     found: dict[Function, list[ast.Call]] = {}
     for call in (call for site in migration.sites for call in site.made_by):
-        found.setdefault(function_called(migration.reader, call), []).append(call)
+        found.setdefault(function_called(migration.program, call), []).append(call)
     return found
 
 
@@ -137,12 +142,20 @@ def _check(migration: Migration) -> None:
     migration.require((2, 0), migration.sites[0].call, "a TaskGroup")
     for site in migration.sites[1:]:
         if is_suppressed(project, "subdags", module_of(site.call).path, site.call.lineno):
-            raise Blocked.at(site.call, "another operator of the same factory is to be left as it is")
+            raise Blocked.at(
+                site.call,
+                "another operator of the same factory is to be left as it is",
+                "remove its suppression comment",
+            )
         if factory is None:
-            raise Blocked.at(site.call, "one child is given to several operators")
+            raise Blocked.at(site.call, "one child is given to several operators", "build one child for each")
     for task in migration.all_tasks:
-        if OPERATOR in task.kind:
-            raise Blocked.at(task.call, "it holds another SubDAG, which has to become a group first")
+        if task.is_a(OPERATOR):
+            raise Blocked.at(
+                task.call,
+                "it holds another SubDAG, which has to become a group first",
+                "settle that one, and run again",
+            )
     for site in migration.sites:
         _check_inner_groups(migration, site)
     for function in _factories(migration):
@@ -150,7 +163,7 @@ def _check(migration: Migration) -> None:
 
 
 def _check_factory(migration: Migration, function: Function) -> None:
-    for use in other_uses(migration.reader, function, migration.sites):
+    for use in other_uses(migration.program, function, migration.sites):
         if not migration.project.layout.is_test(module_of(use).path):
             raise Blocked.at(use, "the factory is also used for something else", "give that use a function of its own")
         migration.lose("a test that calls the factory has to be rewritten", use)
@@ -165,24 +178,24 @@ def _check_factory(migration: Migration, function: Function) -> None:
 def _check_inner_groups(migration: Migration, site: Site) -> None:
     """Airflow compares a nested group's bare id with the ids at the top of the DAG."""
     own = migration.tasks(site)
-    labels = {label for task in own for group in task.place.groups for label in group_labels(site.reader, group)}
+    labels = {label for task in own for group in task.place.groups for label in site.program.ids.prefixes(group)}
     if labels and migration.version < (2, 7) and keyword(site.child.dag, "default_args"):
-        migration.lose("before Airflow 2.7 the child's default_args do not reach the groups inside it")
-    for task in migration.outside(site) if labels - {ANY, ""} else ():
-        outermost = group_labels(site.reader, task.place.groups[0]) if task.place.groups else task.ids
-        if outermost & labels - {ANY, ""}:
+        migration.lose("before Airflow 2.7 the child's default_args do not reach the groups inside it", site.child.dag)
+    for task in real(site.parent_dag.tasks) if labels - {HOLE, ""} else ():
+        outermost = site.program.ids.prefixes(task.place.groups[0]) if task.place.groups else task.ids
+        if outermost & labels - {HOLE, ""}:
             raise Blocked.at(task.call, "a group in the child has the id of a task of the parent", "rename one")
 
 
 def _renames(migration: Migration) -> Iterator[Rename]:
     for site in migration.sites:
-        ids = [text for task in migration.tasks(site) if task.kind != WRAPPER for text in sorted(full_ids(task))]
+        ids = [text for task in real(migration.tasks(site)) for text in sorted(task.full_ids)]
         for parent_id in sorted(site.parent_ids):
             for group_id in sorted(site.group_ids):
                 prefix = f"{group_id}." if migration.keeps_prefix else ""
-                for task_id in (text.replace(LIVE, ANY) for text in ids):
+                for task_id in ids:
                     yield Rename(
-                        f"{parent_id}.{group_id.rpartition('.')[2]}.{task_id}",
-                        f"{parent_id}.{prefix}{task_id}",
-                        parent_id,
+                        shown(f"{parent_id}.{group_id.rpartition('.')[2]}.{task_id}"),
+                        shown(f"{parent_id}.{prefix}{task_id}"),
+                        shown(parent_id),
                     )

@@ -78,6 +78,7 @@ def load_workspace(
         parsed_by_airflow=parsed,
         protected=frozenset(protected),
         target=target,
+        pinned=current[0][0] if current else None,
         target_origin=origin,
         oldest_possible=oldest,
         other_pins=tuple(f"{v[0]}.{v[1]} in {path}" for v, path in sorted(disagreeing.items()) if v != target),

@@ -28,6 +28,8 @@ class Workspace:
     target: tuple[int, int] | None = None
     oldest_possible: tuple[int, int] = (1, 0)
     """By the modules that the DAG folder imports. It stands in for a target that is not known."""
+    pinned: tuple[int, int] | None = None
+    """What the project's files say that it runs on today, whatever the target is."""
     target_origin: str = ""
     """Where the target version came from, as printed: "--target-version", "requirements.txt"..."""
     variables: Mapping[str, str] | None = field(default=None, repr=False)

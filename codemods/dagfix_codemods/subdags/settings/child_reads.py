@@ -1,148 +1,171 @@
 """What the child's tasks read about their own task, DAG and run. Much of that has another value in a group."""
 
 import ast
-import re
 from collections.abc import Iterator
-from enum import Enum
+from functools import partial
 
 from dagfix.analysis.flow.calls import call_given
-from dagfix.analysis.python.tree import ancestors, keyword, last_name, module_of, parent, span, string_value, text_of
+from dagfix.analysis.flow.strings import HOLE, whole_string
+from dagfix.analysis.python.tree import ancestors, keyword, last_name, parent, statement_of, symbol_of, text_of
 from dagfix.catalog.loggers import LOG_METHODS
-from dagfix.rewrite.edit.draft import range_of
-from dagfix_codemods.subdags.find.task_code import ChildCode, Home, fields_holding, tags_in, templates_in
-from dagfix_codemods.subdags.find.values_by_caller import is_from_context
+from dagfix.rewrite.edit import build
+from dagfix_codemods.subdags.find.child_code import ChildCode, fields_holding
+from dagfix_codemods.subdags.find.context_reads import (
+    DATES_BY_SCHEDULE,
+    LAST_SUCCESS,
+    OBJECTS,
+    InJinja,
+    Keys,
+    Read,
+    Where,
+    home_of,
+    reads_in,
+)
 from dagfix_codemods.subdags.ids import edits
-from dagfix_codemods.subdags.ids.references import all_mentions, whole_string
+from dagfix_codemods.subdags.ids.references import References
 from dagfix_codemods.subdags.migration import Migration
-from dagfix_codemods.subdags.settings.dag_arguments import SCHEDULES, is_as_parents
+from dagfix_codemods.subdags.settings.dag_arguments import has_same
+from dagfix_codemods.subdags.settings.triggers import runs_by_hand
 
+TASK_ID = "a task uses a task id, which gains the group's prefix"
+_DAG_ID = "a task uses its DAG's id, which becomes the parent's"
+_RUN = "a task looks at its run or its neighbours, which become the parent's"
+_CONF = "a task reads `dag_run.conf`, which becomes the parent's"
 
-class Read(Enum):
-    TASK_ID = "a task uses a task id, which gains the group's prefix"
-    DAG_ID = "a task uses its DAG's id, which becomes the parent's"
-    RUN = "a task looks at its run or its neighbours, which become the parent's"
-    CONF = "a task reads `dag_run.conf`, which becomes the parent's"
-    PARAMS = "the operator's `conf` no longer overrides the params that a task reads"
-    OTHER_DATES = "a task uses the previous or next date, which now follow the parent's schedule"
-
-
-_ATTRIBUTES = {
-    **dict.fromkeys(["task_id", "get_task", "get_task_instance"], Read.TASK_ID),
-    **dict.fromkeys(["dag_id", "safe_dag_id", "is_subdag"], Read.DAG_ID),
-    **dict.fromkeys(
-        ["get_task_instances", "tasks", "task_ids", "get_flat_relatives", "get_flat_relative_ids"], Read.RUN
-    ),
-    **dict.fromkeys(["upstream_task_ids", "upstream_list", "downstream_task_ids", "downstream_list"], Read.RUN),
-    "run_type": Read.RUN,
-    "conf": Read.CONF,
+_OF_ANY_OBJECT = {
+    **dict.fromkeys(["task_id", "node_id", "get_task", "get_task_instance", "task_display_name"], TASK_ID),
+    **dict.fromkeys(["dag_id", "safe_dag_id", "is_subdag", "dag_display_name", "key"], _DAG_ID),
 }
-_WORDS = {
-    **dict.fromkeys(["task_instance_key_str", "AIRFLOW_CTX_DAG_ID"], Read.DAG_ID),
-    **dict.fromkeys(["prev_ds", "prev_ds_nodash", "prev_execution_date"], Read.OTHER_DATES),
-    **dict.fromkeys(["next_ds", "next_ds_nodash", "next_execution_date"], Read.OTHER_DATES),
-    "AIRFLOW_CTX_TASK_ID": Read.TASK_ID,
-    "params": Read.PARAMS,
-}
-# The first part of a child's id is its parent's, and so is the first part of the parent's own.
-_ROOT_ID = r"""\.(?:split|partition)\(\\?['"]\.\\?['"](?:, *1)?\)\[0\]"""
-_CONTEXT = r"(?<!\w)(?:dag|ti|task|task_instance|dag_run|get_dagrun\(\))"
-_IN_JINJA = re.compile(rf"""{_CONTEXT}(?:\.|\[\\?['"])(?=(\w+)\b(?!{_ROOT_ID}))""")
-_OWN_ID_IN_PULL = re.compile(rf"\b(?:dag_id|task_ids) *= *{_CONTEXT}\.(?:dag|task)_id(?= *[,)])")
-# Under another name, or through a filter, it cannot be followed.
-_WHOLE_RUN = re.compile(r"(?:=\s*dag_run\s*-?%\}|(?<![\w.])dag_run\s*\|)")
-_PARENT_DAG = re.compile(r"(?<=\bdag)\.parent_dag\b")
-_TRIGGERED = re.compile(r"(?<![\w.])dag_run\.external_trigger\b")
-_REPORTS = LOG_METHODS | {"print"}
+_NEIGHBOURS = ("upstream", "downstream", "get_flat_", "get_direct_", "priority_weight_total")
+_SAME_IN_THE_RUN = ("execution_date", "logical_date", "data_interval_start", "data_interval_end", "state")
+_REPORTS = LOG_METHODS | {"print", "pprint"}
 
 
-def reads_of(migration: Migration, code: ChildCode) -> dict[Read, Home]:
-    """Each with its first place."""
-    return dict(reversed([*_in_templates(migration, code), *_in_python(migration, code)]))
+def changed_reads(migration: Migration, code: ChildCode) -> list[tuple[str, Where]]:
+    """Each with what changes."""
+    found = [(why, read.where) for read in code.reads if (why := _change(migration, read))]
+    found += [(TASK_ID, node) for node in _ids_of_other_tasks(code)]
+    followed = migration.project.fact(References).task_ids | {s.node for one in code.references for s in one.tasks}
+    # A key that is missing raises in a log line too.
+    return [(why, where) for why, where in found if why == _CONF or not (where in followed or _is_harmless(where))]
 
 
-def report_reads(migration: Migration, reads: dict[Read, Home]) -> None:
-    has_conf = any(keyword(site.call, "conf") for site in migration.sites)
-    stays = {
-        Read.TASK_ID: not migration.keeps_prefix,
-        Read.PARAMS: not has_conf,
-        Read.OTHER_DATES: all(is_as_parents(site, *SCHEDULES) for site in migration.sites),
-    }
-    for read, home in reads.items():
-        if not stays.get(read):
-            migration.lose(read.value, home)
-    if has_conf:
-        migration.note("The operator's conf goes with it.")
+def _ids_of_other_tasks(code: ChildCode) -> Iterator[ast.Attribute]:
+    yield from (node for node in code.work.nodes if isinstance(node, ast.Attribute) and node.attr == "task_id")
 
 
-def _in_templates(migration: Migration, code: ChildCode) -> Iterator[tuple[Read, Home]]:
-    for home, written in tags_in(migration, code.work):
-        tag = _OWN_ID_IN_PULL.sub("", written)
-        yield from ((_ATTRIBUTES[name], home) for name in _IN_JINJA.findall(tag) if name in _ATTRIBUTES)
-        yield from ((_WORDS[word], home) for word in re.findall(r"\w+", tag) if word in _WORDS)
-        if _WHOLE_RUN.search(tag):
-            yield Read.RUN, home
+def _change(migration: Migration, read: Read) -> str:
+    root, member, *rest = *read.path, "", ""
+    if root == HOLE or (root in OBJECTS and member in ("", HOLE)):
+        return "a task hands its context to code that cannot be followed, and the ids in it change"
+    if root in DATES_BY_SCHEDULE:
+        # Airflow 2 takes a SubDAG's run for a triggered one, whose neighbouring dates are its own.
+        is_on_schedule = (migration.project.workspace.pinned or (2, 0)) < (2, 0)
+        is_same = is_on_schedule and all(has_same(site, "schedule") for site in migration.sites)
+        return "" if is_same else "a task uses the previous or next date, which now follow the parent's schedule"
+    if root in LAST_SUCCESS or root == "triggering_dataset_events":
+        return _RUN
+    if "run_id" in (root, member):
+        is_manual = any(map(runs_by_hand, migration.sites))
+        return "a task uses `run_id`, which in a triggered run is no longer the scheduled one" * is_manual
+    if root == "task_instance_key_str":
+        return _DAG_ID
+    if root == "params" or member in ("parent_dag", "external_trigger"):
+        return ""
+    if member in _OF_ANY_OBJECT:
+        return "" if member == "dag_id" and _takes_first_part(read.where, tuple(rest)) else _OF_ANY_OBJECT[member]
+    return _change_of_member(migration, root, member, rest[0])
 
 
-def _in_python(migration: Migration, code: ChildCode) -> Iterator[tuple[Read, Home]]:
-    followed = {spot.node for found in (*migration.project.fact(all_mentions), *code.mentions) for spot in found.tasks}
-    for node in code.work.nodes:
-        if isinstance(node, ast.Attribute):
-            read = None if node in followed else _of_attribute(migration, node)
-        elif isinstance(node, ast.Call) and last_name(node.func) == "getattr" and len(node.args) > 1:
-            is_own = is_from_context(migration.reader, node.args[0])
-            read = _ATTRIBUTES.get(string_value(node.args[1]) or "") if is_own else None
-        else:
-            text = string_value(node) or last_name(node)
-            read = next(
-                (one for word, one in _WORDS.items() if word == text or (word.isupper() and word in text)), None
-            )
-        # A key that is missing raises in a log line too.
-        if read and (read in (Read.CONF, Read.PARAMS) or not _only_reports(node)):
-            yield read, node
+def _change_of_member(migration: Migration, root: str, member: str, key: str) -> str:
+    if root == "dag_run":
+        return _CONF if member == "conf" else "" if member in _SAME_IN_THE_RUN else _RUN
+    if root == "dag":
+        is_same = all(has_same(site, member, key) for site in migration.sites)
+        return "" if is_same else f"a task reads `dag.{member}`, which becomes the parent's"
+    return _RUN if member.startswith(_NEIGHBOURS) else ""
 
 
-def _of_attribute(migration: Migration, node: ast.Attribute) -> Read | None:
-    read, call = _ATTRIBUTES.get(node.attr), call_given(node)
-    if read is None or re.match(_ROOT_ID, module_of(node).text[span(node)[1] :][:40]):
-        return None
-    if (call and last_name(call.func) == "xcom_pull") or "xcom_pull" in text_of(whole_string(node)):
-        return None
-    if is_from_context(migration.reader, node.value):
-        return None if last_name(node.value) == "self" and read in (Read.CONF, Read.RUN) else read
-    return read if node.attr == "task_id" else None
+def _takes_first_part(where: Where, rest: Keys) -> bool:
+    """The first part of a child's id is its parent's, and so is the first part of the parent's own."""
+    code = where.template.code(where.node) if isinstance(where, InJinja) and where.node else ""
+    code = (ast.unparse(where) if isinstance(where, ast.AST) else code).replace('"', "'")
+    return rest[:3] in (("split", "()", "0"), ("partition", "()", "0")) and "('.'" in code
 
 
-def _only_reports(node: ast.AST) -> bool:
-    outer = list(ancestors(node))
+def _is_harmless(where: Where) -> bool:
+    """It is only reported, or tells a pull where to look."""
+    if isinstance(where, InJinja):
+        given = where.node and where.node.outer
+        call = given.outer if given and given.kind == "Keyword" else given
+        return call is not None and call.path[-2:] == ("xcom_pull", "()")
+    match parent(where):
+        case ast.Assign(targets=[ast.Name() as name]) if (symbol := symbol_of(name)) and symbol.scope.outer:
+            return len(symbol.bindings) == 1 and all(map(_is_harmless, symbol.uses))
+    pull = call_given(where)
+    if (pull and last_name(pull.func) == "xcom_pull") or (
+        isinstance(where, ast.expr) and (string := whole_string(where)) is not where and "xcom_pull" in text_of(string)
+    ):
+        return True
+    return is_only_reported(where)
+
+
+def is_only_reported(node: ast.AST) -> bool:
+    """In a log line, or in the message of an error."""
+    outer = [node, *ancestors(node)]
     is_logged = any(isinstance(call, ast.Call) and last_name(call.func) in _REPORTS for call in outer)
     return is_logged or any(isinstance(statement, ast.Raise) for statement in outer)
 
 
+def report_reads(migration: Migration, changed: list[tuple[str, Where]]) -> None:
+    for why, where in changed:
+        if why != TASK_ID or migration.keeps_prefix:
+            migration.lose(why, where)
+    if any(keyword(site.call, "conf") for site in migration.sites):
+        migration.note("The operator's conf goes with it.")
+
+
 def follow_run(migration: Migration, code: ChildCode) -> None:
     """A task's DAG is now what its `parent_dag` was, and its run is no longer one that a task triggered."""
+    for path, where in reads_in(migration.project, code.reach):
+        if path[1:2] == ("parent_dag",):
+            step = _without_parent_dag(migration, where)
+        elif path[1:2] == ("external_trigger",) and code.work.holds(home_of(where)):
+            step = _always_triggered(migration, where)
+        else:
+            continue
+        if code.is_shared(home_of(where)) or not edits.write([step]):
+            migration.lose(f"a task reads `{path[1]}`, which has another value in a group", where)
+        elif isinstance(where, InJinja):
+            migration.alter(fields_holding(migration, [home_of(where)]))
 
-    def replace(home: Home, what: str, replacement: edits.Replacement | None) -> bool:
-        if code.shared.holds(home) or not edits.write(migration, [replacement]):
-            migration.lose(f"a task reads `{what}`, which has another value in a group", home)
-            return False
-        migration.alter(fields_holding(migration, [home]))
-        return True
 
-    for home, path, offset, text in templates_in(migration, code.reach):
-        for found in _PARENT_DAG.finditer(text):
-            is_read = text[found.end() :].startswith(".")
-            replace(home, "parent_dag", ((path, offset + found.start(), offset + found.end()), "") if is_read else None)
-        places = [(path, offset + found.start(), offset + found.end()) for found in _TRIGGERED.finditer(text)]
-        if places and all(replace(home, "external_trigger", (place, "true")) for place in places):
-            migration.note("`dag_run.external_trigger` was always true in the SubDAG, so its templates now say `true`.")
-            if isinstance(home, ast.AST):
-                comment = "# `true` was dag_run.external_trigger, which always held in a SubDAG."
-                migration.draft.write_above(home, [comment])
-    for node in code.reach.nodes:
-        if isinstance(node, ast.Attribute) and node.attr == "external_trigger" and node in code.work.nodes:
-            replace(node, node.attr, None)
-        elif isinstance(node, ast.Attribute) and node.attr == "parent_dag" and last_name(node.value) != "self":
-            path, _, end = range_of(node)
-            # `if dag.parent_dag:` asks whether this is a SubDAG.
-            is_tested = isinstance(parent(node), ast.If | ast.IfExp | ast.While | ast.Compare | ast.UnaryOp)
-            replace(node, node.attr, None if is_tested else ((path, span(node.value)[1], end), ""))
+def _without_parent_dag(migration: Migration, where: Where) -> edits.Step | None:
+    """`if dag.parent_dag:` asks whether this is a SubDAG, so only a read of one of its members is written."""
+    if isinstance(where, InJinja):
+        node = where.node and where.node.operand
+        while node and node.name != "parent_dag":
+            node = node.operand
+        start = node.operand.end - 1 if node and node.operand else 0
+        return edits.in_template(migration, where, (start, node.end, where.template.text[start])) if node else None
+    for found in (node for node in ast.walk(where) if isinstance(node, ast.Attribute)):
+        is_tested = isinstance(parent(found), ast.If | ast.IfExp | ast.While | ast.Compare | ast.UnaryOp | ast.BoolOp)
+        if found.attr == "parent_dag" and not is_tested:
+            return edits.replacing(migration, found, partial(migration.editor.keep, found.value))
+    return None
+
+
+def _always_triggered(migration: Migration, where: Where) -> edits.Step | None:
+    if not isinstance(where, InJinja) or where.node is None:
+        return None
+    step, string = edits.in_template(migration, where, (where.node.start, where.node.end, "true")), where.template.home
+
+    def write() -> None:
+        edits.write([step])
+        migration.note("`dag_run.external_trigger` was always true in the SubDAG, so its templates now say `true`.")
+        if isinstance(string, ast.AST) and statement_of(string) not in migration.edited:
+            migration.edited.add(statement_of(string))
+            comment = build.comment("# `true` was dag_run.external_trigger, which always held in a SubDAG.")
+            migration.editor.insert_above(statement_of(string), comment)
+
+    return step and write

@@ -1,15 +1,17 @@
 """`default_args`. A child had only its own, but a group's are laid over the parent's."""
 
+from __future__ import annotations
+
 import ast
-import re
 from dataclasses import replace
 
 from dagfix.analysis.flow.calls import parameters
 from dagfix.analysis.flow.mappings import Entries, either
-from dagfix.analysis.python.tree import function_around, keyword, module_of, scope_of, string_value, text_of
+from dagfix.analysis.python.tree import function_around, module_of, scope_of, string_value
+from dagfix.rewrite.edit import build
+from dagfix.rewrite.edit.build import Expression
 from dagfix_codemods.subdags.find.families import Site
-from dagfix_codemods.subdags.find.tasks import WRAPPER
-from dagfix_codemods.subdags.ids.strings import ANY
+from dagfix_codemods.subdags.find.program import real
 from dagfix_codemods.subdags.migration import Migration
 
 # BaseOperator reads most of these from the configuration, so its signature does not show them.
@@ -34,32 +36,30 @@ _OF_A_DAG = frozenset({"catchup", "catchup_by_default", "schedule_interval", "ma
 
 def of_parent(site: Site) -> Entries:
     """What a task takes from the parent DAG and the groups around the operator."""
-    return _as_copied(site, site.reader.dags.default_args(site.call, site.keywords.without(["default_args"])))
+    return _as_copied(site, site.program.dags.default_args(site.call, site.keywords.without(["default_args"])))
 
 
 def of_operator(site: Site) -> Entries:
-    return of_parent(site) | site.reader.mappings.nested(site.keywords, "default_args")
+    return of_parent(site) | site.program.mappings.nested(site.keywords, "default_args")
 
 
 def of_child(site: Site) -> Entries:
-    given = keyword(site.child.dag, "default_args")
-    values = site.reader.values(given, site.child_frame) if given else []
-    return either(site.reader.mappings.entries(value) for value, _ in values) if values else Entries()
+    values = site.child_argument("default_args")
+    return either(site.program.mappings.entries(value) for value, _ in values) if values else Entries()
 
 
 def is_shared(site: Site) -> bool:
     """Whether the child was given the very `default_args` of its parent."""
-    reader, own = site.reader, keyword(site.child.dag, "default_args")
-    if own is None or any(task.place.groups for task in site.occurrences):
+    program, values = site.program, {value for value, _ in site.child_argument("default_args")}
+    if not values or any(task.place.groups for task in site.occurrences):
         return False
-    values = [value for value, _ in reader.values(own, site.child_frame)]
     if all(isinstance(value, ast.Attribute) and value.attr == "default_args" for value in values):
-        owners = {dag for value in values for dag, _ in reader.values(getattr(value, "value", value), site.child_frame)}
-        if site.parent and owners == {dag for dag, _ in reader.values(site.parent, site.frame)}:
+        owners = {dag for one in values for dag, _ in program.values(getattr(one, "value", one), site.child_frame)}
+        if site.parent and owners == {dag for dag, _ in program.values(site.parent, site.frame)}:
             return True
         return owners == set(site.parents)
-    theirs = [keyword(dag, "default_args") if isinstance(dag, ast.Call) else None for dag in site.parents]
-    return None not in theirs and set(values) == {v for one in theirs if one for v, _ in reader.values(one)} != set()
+    is_given = all("default_args" in program.mappings.keywords(dag).certain for dag in site.parents)
+    return is_given and values == {value for value, _ in site.parent_argument("default_args")}
 
 
 def _as_copied(site: Site, entries: Entries) -> Entries:
@@ -67,7 +67,8 @@ def _as_copied(site: Site, entries: Entries) -> Entries:
 
     def is_late(value: ast.expr) -> bool:
         function = function_around(value)
-        is_in_factory = function is not None and re.search(r"(DAG|TaskGroup)\(", text_of(function)) is not None
+        made = ast.walk(function) if function else ()
+        is_in_factory = any(site.program.is_dag(node) or site.program.tasks.is_group(node) for node in made)
         return (
             all(
                 value.lineno > (dag.end_lineno or 0)
@@ -85,9 +86,9 @@ def _as_copied(site: Site, entries: Entries) -> Entries:
     return replace(entries, values=kept, certain=entries.certain & kept.keys())
 
 
-def resets(migration: Migration) -> dict[str, str]:
-    """The code of the default for each key that the parent has and the child does not."""
-    found: dict[str, str | None] = {}
+def resets(migration: Migration) -> dict[str, Expression]:
+    """The default for each key that the parent has and the child does not."""
+    found: dict[str, Expression | None] = {}
     for site in migration.sites:
         parents, own = of_parent(site), of_child(site)
         for value in own.values.get("start_date", ()):
@@ -103,24 +104,23 @@ def resets(migration: Migration) -> dict[str, str]:
     return {key: code for key, code in found.items() if code}
 
 
-def _default(migration: Migration, site: Site, key: str, values: tuple[ast.expr, ...]) -> str | None:
+def _default(migration: Migration, site: Site, key: str, values: tuple[ast.expr, ...]) -> Expression | None:
     """None if nothing has to be, or can be, set back."""
-    near = migration.child.dag
     if key == "queue":
         # No worker would listen on a guessed one.
-        section, option = (migration.literal(word, near) for word in ("operators", "default_queue"))
-        return f"{migration.imported(near, 'airflow.configuration', 'conf')}.get({section}, {option})"
+        conf = migration.editor.need(migration.child.dag, "airflow.configuration", "conf")
+        return build.call(build.attribute(conf, "get"), build.literal("operators"), build.literal("default_queue"))
     defaults = {repr(_STOCK_DEFAULTS[key])} if key in _STOCK_DEFAULTS else _declared_defaults(migration, site, key)
     if len(defaults) > 1 or None in defaults:
         migration.lose(f"the parent's default_args now give `{key}` to the tasks", values[0])
         return None
     default = next(iter(defaults), None)
-    given = {repr(literal) for value in values for literal in migration.reader.literals(value)}
-    if default is None or (given == {default} and repr(ANY) not in given):
+    given = {repr(literal) for value in values for literal in migration.program.literals(value)}
+    if default is None or given == {default}:
         return None
     if key in _STOCK_DEFAULTS:
         migration.note("Keys that only the parent's default_args have are set back to Airflow's stock defaults.")
-    return migration.literal(ast.literal_eval(default), near)
+    return build.literal(ast.literal_eval(default))
 
 
 def _declared_defaults(migration: Migration, site: Site, key: str) -> set[str | None]:
@@ -129,13 +129,13 @@ def _declared_defaults(migration: Migration, site: Site, key: str) -> set[str | 
     if base and key in base.parameters:
         return {base.parameters[key]}
     found: set[str | None] = set()
-    for task in migration.tasks(site):
-        if task.given(key) or task.kind == WRAPPER:
+    for task in real(migration.tasks(site)):
+        if task.given(key):
             continue
         if task.function:
             # TaskFlow fills the function's own parameters from default_args too.
             is_taken = key in [named.arg for named in parameters(task.function)]
-            found |= {None} if is_taken or task.kind != "task" else set()
+            found |= {None} if is_taken or task.name != "task" else set()
         elif task.profile is None or not task.profile.complete:
             found |= set() if key in _OF_A_DAG else {None}
         elif key in task.profile.parameters:

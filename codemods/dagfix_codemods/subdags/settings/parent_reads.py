@@ -1,117 +1,110 @@
 """What the two sides see of each other once they share a DAG: its tasks, XComs, params and macros."""
 
 import ast
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 
-from dagfix.analysis.project import Project
-from dagfix.analysis.python.tree import (
-    argument,
-    call_of,
-    function_around,
-    keyword,
-    last_name,
-    parent,
-    string_value,
-    symbol_of,
-)
+from dagfix.analysis.airflow.policies import Policies
+from dagfix.analysis.flow.frames import Bound
+from dagfix.analysis.flow.strings import HOLE
+from dagfix.analysis.python.tree import argument, call_of, keyword, last_name, parent
+from dagfix.rewrite.engine.codemod import Blocked
+from dagfix_codemods.subdags.find.child_code import ChildCode, uses_in_jinja
+from dagfix_codemods.subdags.find.context_reads import InJinja, Where, home_of, reads_in
 from dagfix_codemods.subdags.find.families import Site
-from dagfix_codemods.subdags.find.reachable import Reach, is_callback
-from dagfix_codemods.subdags.find.task_code import ChildCode, Home, tags_in, uses_in_jinja, work_of
-from dagfix_codemods.subdags.find.values_by_caller import is_from_context
-from dagfix_codemods.subdags.ids.strings import LIVE, overlap
+from dagfix_codemods.subdags.find.operators import OPERATOR
+from dagfix_codemods.subdags.find.program import real
+from dagfix_codemods.subdags.ids.patterns import LIVE, overlap
+from dagfix_codemods.subdags.ids.references import References
 from dagfix_codemods.subdags.migration import Migration
 from dagfix_codemods.subdags.settings import default_args
+from dagfix_codemods.subdags.settings.child_reads import is_only_reported
 from dagfix_codemods.subdags.settings.gate_and_join import Surroundings
+from dagfix_codemods.subdags.settings.triggers import conf_keys
 
-_BY_ID = ("get_task_instance", "get_task")
-_OF_ALL = ("get_task_instances", "task_ids", "task_dict")
-_OF_EARLIER = ("upstream_task_ids", "upstream_list")
-_OF_LATER = ("downstream_task_ids", "downstream_list")
-_ALL_PARAMS = re.compile(r"\bparams\b(?!\s*[.\[])|\bparams\.(?:items|keys|values)\(")
-_IN_JINJA = re.compile(r"""\.get_task(?:_instance)?\((?:task_id *= *)?\\?['"]([\w.-]+)""")
-_LOOKED_UP = "a task of the parent looks at the operator, and now finds the group's tasks or nothing"
+_BY_ID = ("get_task_instance", "get_task", "has_task")
+_OF_ALL = ("get_task_instances", "tasks", "task_ids", "task_dict", "task_count", "roots", "leaves", "subdags")
+_OF_RELATIVES = ("get_flat_relatives", "get_flat_relative_ids", "get_direct_relatives", "get_direct_relative_ids")
+_WHOLE_PARAMS = ("items", "keys", "values", "copy", "dump", "get", HOLE)
 
 
 def report_lookups(migration: Migration, code: ChildCode, site: Site, around: Surroundings) -> None:
     """Of the operator, by the parent's tasks while they run."""
-    for names, neighbours in ((_BY_ID + _OF_ALL, None), (_OF_EARLIER, around.after), (_OF_LATER, around.before)):
-        for node in (node for name in names for node in site.reader.sites.attributes(name) if _may_see(site, node)):
-            if (code.of_parents if neighbours is None else work_of(migration, neighbours)).holds(node):
-                migration.lose(_LOOKED_UP, node)
-    if migration.project.fact(_has_lookup_in_jinja):
-        for home, tag in tags_in(migration, code.of_parents):
-            if overlap((found[1] for found in _IN_JINJA.finditer(tag)), site.group_ids):
-                migration.lose(_LOOKED_UP, home)
-    for pull in code.other_pulls:
-        if not pull.tasks and code.of_parents.holds(pull.home):
-            migration.lose("a pull without task_ids in the parent now also sees the group's tasks", pull.home)
+    for path, where in site.parent_dag.reads:
+        member = (*path, "")[1] if path[0] != "params" else ""
+        if member.startswith(("upstream_", "downstream_")):
+            neighbours = around.after if member.startswith("up") else around.before
+            sees = site.program.work_of(neighbours).holds(home_of(where))
+        else:
+            sees = member in (*_OF_ALL, *_OF_RELATIVES) or (member in _BY_ID and _may_name(site, where, member))
+        if sees:
+            what = "a task of the parent looks at the operator, and now finds the group's tasks or nothing"
+            migration.lose(what, where)
+    for pull in migration.project.fact(References).pulls_in(site.parent_dag.work):
+        if not pull.tasks and not code.reach.holds(pull.home):
+            migration.lose("a pull without task_ids in the parent now also sees the group's tasks", pull.where)
 
 
-def _has_lookup_in_jinja(project: Project) -> bool:
-    return any(_IN_JINJA.search(source.text) for source in project.sources.values())
+def _may_name(site: Site, where: Where, method: str) -> bool:
+    if isinstance(where, InJinja):
+        given = [call.argument(0, "task_id") for call in where.template.calls(method)]
+        return not given or overlap((one.text if one else HOLE for one in given), site.group_ids)
+    calls = [node for node in ast.walk(where) if isinstance(node, ast.Call) and last_name(node.func) == method]
+    named = [argument(call, 0, "task_id") for call in calls]
+    return any(not one or overlap(site.program.texts(one) - {LIVE}, site.group_ids) for one in named)
 
 
-def _may_see(site: Site, node: ast.Attribute) -> bool:
-    if last_name(node.value) == "self" or not is_from_context(site.reader, node.value):
-        return False
-    function = function_around(node)
-    symbol = function and symbol_of(function)
-    uses = site.reader.names.references(symbol) if symbol else []
-    if uses and all(is_callback(_given_as(use)) for use in uses):
-        return False
-    call = call_of(node) if node.attr in _BY_ID else None
-    named = call and argument(call, 0, "task_id")
-    return not named or overlap(site.reader.texts(named) - {LIVE}, site.group_ids)
+def report_walks(migration: Migration, site: Site) -> None:
+    """Code that gets at the parent's tasks during the parse met the operator, and now meets the child's tasks."""
+    for use in site.parent_dag.uses_of_all_tasks:
+        name, call = getattr(use, "attr", ""), call_of(use)
+        if name in ("get_task", "has_task", "set_dependency") and call:
+            ids = {
+                text
+                for node in (*call.args, *(one.value for one in call.keywords))
+                for text in site.program.texts(node)
+            }
+            if overlap(ids, site.group_ids):
+                reason = "the operator may be looked up through the DAG object, where a group is not found"
+                raise Blocked.at(use, reason, "wire the tasks by their variables")
+        elif name not in ("leaves", "roots") or not isinstance(parent(use), ast.BinOp):
+            migration.lose("code that goes through the parent's tasks now also reaches those of the SubDAG", use)
+    for node in migration.project.fact(Policies).nodes:
+        is_id = isinstance(node, ast.Attribute) and node.attr in ("task_id", "dag_id", "is_subdag", "parent_dag")
+        if (is_id and not is_only_reported(node)) or last_name(node) == OPERATOR:
+            migration.lose("a cluster policy looks at ids or SubDAGs, and may now treat the tasks otherwise", node)
 
 
-def _given_as(value: ast.expr) -> str | None:
-    """The keyword, or the key in a dict."""
-    outer = parent(value)
-    if isinstance(outer, ast.Dict) and value in outer.values:
-        return string_value(outer.keys[outer.values.index(value)])
-    return outer.arg if isinstance(outer, ast.keyword) else None
+def report_leaks(migration: Migration, code: ChildCode, site: Site) -> None:
+    """The parent's macros, params and conf now reach the child's tasks, and the operator's conf does not."""
+    for key in ("user_defined_macros", "user_defined_filters"):
+        names = _keys(site, site.parent_argument(key)) - _keys(site, site.child_argument(key))
+        for use in uses_in_jinja(migration, code.work, names):
+            migration.lose(f"a template uses a name that the parent's `{key}` now defines", use)
+    if not any(path[0] == "params" for path, _ in code.reads):
+        return
+    config = migration.project.workspace.airflow_config
+    overrides = not config.is_off("core", "dag_run_conf_overrides_params")
+    conf = _keys(site, [(node, None) for node in [keyword(site.call, "conf")] if node]) if overrides else set()
+    theirs = _keys(site, site.parent_argument("params")) | _params_in(site, default_args.of_parent(site).values)
+    own = _keys(site, site.child_argument("params")) | _params_in(site, default_args.of_child(site).values)
+    for task in real(migration.tasks(site)):
+        changes = {
+            "the operator's `conf` no longer overrides the params that a task reads": conf,
+            "a task now also sees the parent's params": theirs - {HOLE} - own - _keys(site, task.given("params")),
+            "the conf of the parent's run now overrides a param that a task reads": conf_keys(site)
+            if overrides
+            else (),
+        }
+        for path, where in reads_in(migration.project, site.program.work_of([task])):
+            key = HOLE if (*path, HOLE)[1] in _WHOLE_PARAMS else path[1]
+            if path[0] == "params" and (what := next((one for one in changes if overlap([key], changes[one])), "")):
+                migration.lose(what, where)
 
 
-def report_leaks(migration: Migration, code: ChildCode) -> None:
-    """The parent's macros and params now reach the child's tasks."""
-    for site in migration.sites:
-        for key in ("user_defined_macros", "user_defined_filters"):
-            names = _keys(site, _given(site.parents, key)) - _keys(site, _given([site.child.dag], key))
-            for home in uses_in_jinja(migration, code.work, names):
-                migration.lose(f"a template uses a name that the parent's `{key}` now defines", home)
-        theirs = [*_given(site.parents, "params"), *default_args.of_parent(site).values.get("params", ())]
-        own = [*_given([site.child.dag], "params"), *default_args.of_child(site).values.get("params", ())]
-        names = _keys(site, theirs) - _keys(site, own)
-        for task in migration.tasks(site) if names else ():
-            new = names - _keys(site, [node for node, _ in task.given("params")])
-            for home in _reads_of_params(migration, work_of(migration, [task]), new) if new else ():
-                migration.lose("a task now also sees the parent's params", home)
+def _params_in(site: Site, entries: Mapping[str, tuple[ast.expr, ...]]) -> set[str]:
+    return _keys(site, [(node, None) for node in entries.get("params", ())])
 
 
-def _given(dags: Iterable[ast.expr], key: str) -> list[ast.expr]:
-    return [value for dag in dags if isinstance(dag, ast.Call) and (value := keyword(dag, key))]
-
-
-def _keys(site: Site, mappings: Iterable[ast.AST]) -> set[str]:
-    return {key for mapping in mappings for key in site.reader.mappings.entries(mapping).values}
-
-
-def _reads_of_params(migration: Migration, reach: Reach, names: set[str]) -> Iterator[Home]:
-    """Of one of these, or of all at once."""
-    for home, tag in tags_in(migration, reach):
-        if _ALL_PARAMS.search(tag) or names & set(re.findall(r"\bparams\W+(?:get\W+)?(\w+)", tag)):
-            yield home
-    for node in reach.nodes:
-        is_item = isinstance(node, ast.Subscript) and string_value(node.slice) == "params"
-        sources = migration.reader.sources(node) if isinstance(node, ast.Name) and node.id == "params" else None
-        if is_item or any(isinstance(source, ast.arg) for source in sources or ()):
-            match outer := parent(node):
-                case ast.Subscript(slice=key):
-                    is_read = string_value(key) in names
-                case ast.Attribute(attr="get") if (call := call_of(outer)) and call.args:
-                    is_read = string_value(call.args[0]) in names
-                case _:
-                    is_read = not isinstance(outer, ast.Assign)
-            if is_read:
-                yield node
+def _keys(site: Site, mappings: Iterable[Bound]) -> set[str]:
+    found = [site.program.mappings.entries(mapping) for mapping, _ in mappings]
+    return {key for entries in found for key in (*entries.values, *[HOLE] * bool(entries.unreadable))}

@@ -1,10 +1,13 @@
 """How the code that builds the child learns the group's id and its parent DAG."""
 
+from __future__ import annotations
+
 import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from dagfix.analysis.flow.calls import parameters
+from dagfix.analysis.flow.strings import Piece, pieces
 from dagfix.analysis.flow.values import assigned_value
 from dagfix.analysis.python.tree import (
     ancestors,
@@ -18,25 +21,23 @@ from dagfix.analysis.python.tree import (
     statement_of,
     symbol_of,
 )
-from dagfix.rewrite.edit.blocks import reindent_block, step_at
-from dagfix.rewrite.edit.draft import lines_of
-from dagfix.rewrite.edit.lines import indent_of
-from dagfix.rewrite.edit.signatures import NewParameter
+from dagfix.rewrite.edit import build
+from dagfix.rewrite.edit.build import Expression
+from dagfix.rewrite.edit.signature import NewParameter
 from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.subdags.find.families import Site
-from dagfix_codemods.subdags.find.values_by_caller import is_group
 from dagfix_codemods.subdags.ids import edits
-from dagfix_codemods.subdags.ids.strings import Piece, only, pieces, split_at_last_dot
+from dagfix_codemods.subdags.ids.patterns import only, split_at_last_dot
 from dagfix_codemods.subdags.migration import Migration
 
 _OUT_OF_ORDER = "the child is made before its parent, and cannot move"
 
 
-class Parentage:
+class GroupArguments:
     def __init__(self, migration: Migration) -> None:
         self._migration = migration
         self._child = migration.child
-        self._draft = migration.draft
+        self._editor = migration.editor
         self._opens_parent = False
         self.new_parameters: list[NewParameter] = []
         self.id_parameters = [name.id for name in _names(self._id_pieces()) if _is_parameter(name)]
@@ -58,7 +59,7 @@ class Parentage:
 
         return [piece for part in expanded(self._child.id or "") for piece in expanded(part)]
 
-    def _label(self) -> str:
+    def _label(self) -> Expression:
         migration, child_id, parts = self._migration, self._child.id, self._id_pieces()
         assert child_id is not None
         for site in migration.sites:
@@ -68,26 +69,31 @@ class Parentage:
         tail = halves[1] if halves else parts[-1:]
         is_text = bool(halves) and any(isinstance(piece, str) for piece in tail)
         if is_text or all(self._is_task_id(site, tail) for site in migration.sites):
-            return edits.code_for(migration, tail, child_id)
+            return edits.string_of(migration, tail)
         if label := only(label for site in migration.sites for label in site.labels):
-            return migration.literal(label, child_id)
+            return build.literal(label)
         if self._child.factory is None:
             task_id = migration.sites[0].task_id
             if any(_is_rebound(name, migration.region) for name in _names([task_id])):
-                raise Blocked.at(task_id, "the operator's id is not known yet where the child is made")
-            return self._draft.keep(task_id)
+                raise Blocked.at(
+                    task_id, "the operator's id is not known yet where the child is made", "work it out above the child"
+                )
+            return self._editor.keep(task_id)
         for named in parameters(self._child.factory):
             if _is_bound_once(named) and all(self._is_task_id(site, [named]) for site in migration.sites):
                 symbol = symbol_of(named)
                 for use in symbol.uses[:1] if symbol else ():
-                    self._draft.keep(use)
-                return named.arg
+                    self._editor.keep(use)
+                return build.name(named.arg)
         for site in migration.sites:
             if len(site.made_by) > 1 or has_unpacking(site.made_by[0]):
-                raise Blocked.at(child_id, "the child's id cannot be split into the parent's and the operator's")
-        given = {site.factory_call: self._draft.keep(site.task_id) for site in migration.sites if site.factory_call}
-        self.new_parameters.append(NewParameter(migration.free_name("group_id"), "str", "Id of the group", given))
-        return self.new_parameters[-1].name
+                reason = "the child's id cannot be split into the parent's and the operator's"
+                raise Blocked.at(child_id, reason, "give the factory the operator's id as an argument")
+        given = {site.factory_call: self._editor.keep(site.task_id) for site in migration.sites if site.factory_call}
+        self.new_parameters.append(
+            NewParameter(migration.free_name("group_id"), "str", "str", "Id of the group", given)
+        )
+        return build.name(self.new_parameters[-1].name)
 
     def _is_task_id(self, site: Site, tail: Sequence[str | ast.AST]) -> bool:
         if len(tail) != 1 or isinstance(tail[0], str):
@@ -95,7 +101,7 @@ class Parentage:
         passed = self._passed(site, tail[0])
         if passed is not None and ast.dump(passed) == ast.dump(site.task_id):
             return True
-        values = site.reader.literals(tail[0], site.child_frame)
+        values = site.program.literals(tail[0], site.child_frame)
         return all(isinstance(value, str) for value in values) and only(map(str, values)) == (only(site.labels) or "")
 
     def _passed(self, site: Site, node: ast.AST) -> ast.AST | None:
@@ -104,12 +110,12 @@ class Parentage:
         if self._child.factory is None:
             return None if symbol and _is_rebound(node, self._migration.region) else node
         first = symbol.bindings[0] if symbol and len(symbol.bindings) == 1 else None
-        passed = site.reader.passed(first, site.child_frame) if isinstance(first, ast.arg) else None
+        passed = site.program.passed(first, site.child_frame) if isinstance(first, ast.arg) else None
         if passed and len(site.made_by) > 1:
             return self._passed(replace(site, made_by=site.made_by[:-1]), passed[0])
         return passed and passed[0]
 
-    def _of_factory(self) -> str:
+    def _of_factory(self) -> Expression | None:
         migration, factory = self._migration, self._child.factory
         assert factory is not None
         for named in parameters(factory):
@@ -117,35 +123,35 @@ class Parentage:
             pairs = [(self._passed(site, named), site.parent) for site in migration.sites]
             if symbol and all(one and other and ast.unparse(one) == ast.unparse(other) for one, other in pairs):
                 if self.is_ambient:
-                    return ""
+                    return None
                 for use in symbol.uses[:1]:
-                    self._draft.keep(use)
-                return named.arg
+                    self._editor.keep(use)
+                return build.name(named.arg)
         if self.is_ambient:
-            return ""
+            return None
         if not all(
             site.parent and len(site.made_by) == 1 and not has_unpacking(site.made_by[0]) for site in migration.sites
         ):
             self._opens_parent = self.is_ambient = True
-            return ""
+            return None
         given = {
-            site.factory_call: self._draft.keep(site.parent)
+            site.factory_call: self._editor.keep(site.parent)
             for site in migration.sites
             if site.factory_call and site.parent
         }
         is_annotated = any(named.annotation for named in parameters(factory))
-        annotation = self._draft.keep(self._child.dag.func) if is_annotated else "DAG"
+        annotation = self._editor.keep(self._child.dag.func) if is_annotated else None
         name = migration.free_name("parent_dag", "parent")
-        self.new_parameters.insert(0, NewParameter(name, annotation, "The DAG that the group is part of", given))
-        return name
+        self.new_parameters.insert(0, NewParameter(name, annotation, "DAG", "The DAG that the group is part of", given))
+        return build.name(name)
 
     def _group_to_open(self, site: Site) -> ast.expr | None:
         """The operator's `task_group=`. The new group joins that only if it is made in a `with` block of it."""
         given = site.keywords.values.get("task_group", ())
-        if all(site.reader.is_unset(value, site.frame) for value in given):
+        if all(site.program.is_unset(value, site.frame) for value in given):
             return None
         group = keyword(site.call, "task_group")
-        is_sure = group and all(is_group(site.reader, value) for value, _ in site.reader.values(group))
+        is_sure = group and all(site.program.tasks.is_group(value) for value, _ in site.program.values(group))
         if not is_sure or not site.made_by or parent(site.call) is not statement_of(site.call):
             cure = "make it in a `with` block of that group"
             raise Blocked.at(given[0], "the operator joins a group by `task_group=`", cure)
@@ -153,18 +159,15 @@ class Parentage:
 
     def _open_blocks_at(self, site: Site) -> None:
         dag = site.parent if self._opens_parent and not site.is_ambient else None
-        opened = [self._draft.keep(node) for node in (dag, self._group_to_open(site)) if node]
+        opened = [self._editor.keep(node) for node in (dag, self._group_to_open(site)) if node]
         if not opened:
             return
         statement = statement_of(site.call)
         if hasattr(statement, "body"):
-            raise Blocked.at(site.call, "the operator is made in the head of a block")
-        indent, header = indent_of(statement), f"with {', '.join(opened)}:\n"
-        self._draft.patch(
-            lines_of([statement]), lambda text: indent + header + reindent_block(text, indent + step_at(statement))
-        )
+            raise Blocked.at(site.call, "the operator is made in the head of a block", "give it a line of its own")
+        self._editor.enclose([statement], build.with_block(opened))
 
-    def _of_inline(self, site: Site) -> str:
+    def _of_inline(self, site: Site) -> Expression | None:
         """A group needs its DAG to exist, and is inside whatever is open where it is made."""
         region = self._migration.region
         opened = [
@@ -178,8 +181,8 @@ class Parentage:
         if any(
             isinstance(outer, ast.For | ast.While) and not is_inside(region[0], outer) for outer in ancestors(site.call)
         ):
-            raise Blocked.at(site.call, "one child is given to several operators")
-        return "" if self.is_ambient or site.parent is None else self._draft.keep(site.parent)
+            raise Blocked.at(site.call, "one child is given to several operators", "build one child for each")
+        return None if self.is_ambient or site.parent is None else self._editor.keep(site.parent)
 
     def _move_child_down(self, destination: ast.stmt) -> None:
         migration = self._migration
@@ -194,7 +197,7 @@ class Parentage:
         touched = {name.id for name in _names(moving)}
         if any(name.id in (touched if isinstance(name.ctx, ast.Store) else stored) for name in passed):
             raise Blocked.at(moving[0], _OUT_OF_ORDER, "make the parent first")
-        self._draft.move(moving, destination, lambda text: reindent_block(text, indent_of(destination)))
+        self._editor.insert_above(destination, self._editor.take(moving))
 
     def _move_parent_up(self, name: ast.Name) -> None:
         """With the assignments that it reads."""
@@ -209,8 +212,7 @@ class Parentage:
         is_plain = all(isinstance(statement, ast.Assign) and statement is not region[0] for statement in moving)
         if not is_plain or any(found.id in bound for found in _names(passed)):
             raise Blocked.at(name, _OUT_OF_ORDER, "make the parent first")
-        for statement in moving:
-            self._draft.move([statement], region[0], lambda text: text)
+        self._editor.insert_above(region[0], *(self._editor.take([statement]) for statement in reversed(moving)))
 
 
 def _names(parts: Sequence[str | ast.AST]) -> Iterator[ast.Name]:

@@ -4,18 +4,18 @@ It gets only the functions that some SubDAG needs.
 """
 
 import ast
-from collections.abc import Iterator
+from collections import defaultdict
+from functools import cache
 from pathlib import Path
 from string import Template
 
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.tree import module_of, parent
-from dagfix.rewrite.edit.draft import Draft
-from dagfix.rewrite.engine.change import Edit, Import
+from dagfix.rewrite.edit import Editor, build
+from dagfix.rewrite.engine.change import Import
 from dagfix.rewrite.engine.codemod import Blocked
 from dagfix.rewrite.ignore_lines import ignore_edits
-from dagfix_codemods.subdags.versions import Version
 
 NAME = "task_group_helpers"
 GATE, JOIN = "group_begin", "group_done"
@@ -137,14 +137,14 @@ def add_retries(group, retries, retry_delay=None):
 }
 
 
-def is_helper(module: Module) -> bool:
-    return module.path.stem == NAME
+def is_helper(function: ast.AST) -> bool:
+    return module_of(function).path.stem == NAME
 
 
-def use_helper(project: Project, draft: Draft, version: Version, name: str, user: ast.AST, beside: Module) -> None:
+def use_helper(editor: Editor, version: tuple[int, int], name: str, user: ast.AST, beside: Module) -> None:
     """Makes a function of the helper available where `user` is. `beside` holds the SubDAG's tasks."""
-    module = module_of(user)
-    places = list(_places(project, module, beside))
+    project, module = editor.project, module_of(user)
+    places = [*project.fact(_packages).get(beside.path, ()), _in_dag_folder(project, module)]
     path, dotted = next((place for place in places if place[0] in project.sources), places[0])
     present = project.modules.get(path)
     own = module.scope.symbols.get(name)
@@ -152,21 +152,21 @@ def use_helper(project: Project, draft: Draft, version: Version, name: str, user
         raise Blocked.at(own.bindings[0], "the file already uses the name of a helper that it needs", "rename it")
     if present and not present.text.startswith(_HEADER):
         raise Blocked.at(present.tree, "another file has the name of the helper module", "rename it")
-    end = len(present.text) if present else 0
-    parts = [] if present else [_HEADER]
-    parts += [_FUNCTIONS[part] for part in _with_callees(name) if not present or part not in present.scope.symbols]
+    if not present:
+        editor.append(path, *build.statements(_HEADER))
+        # The helper has the words that make Airflow's safe mode parse a file.
+        lines = ignore_edits(project, path)
+        if lines and (lines[0].path not in project.sources or project.may_change(lines[0].path)):
+            editor.edit_text(lines[0].path, lines[0].start, lines[0].end, "".join(edit.text for edit in lines))
     spellings = _spellings(version)
-    for part in parts:
-        draft.add(Edit(path, end, end, Template(part).substitute(spellings), blank_lines=2))
-    if _FUNCTIONS["_empty"] in parts:
-        draft.needs.append(Import(path, spellings["module"], spellings["Empty"]))
-    if _FUNCTIONS["add_retries"] in parts:
-        draft.needs.append(Import(path, "datetime", "timedelta"))
-    # The helper has the words that make Airflow's safe mode parse a file.
-    for edit in () if present else ignore_edits(project, path):
-        if edit.path not in project.sources or project.may_change(edit.path):
-            draft.add(edit)
-    draft.needs.append(Import(module.path, dotted, name))
+    imports = {"_empty": (spellings["module"], spellings["Empty"]), "add_retries": ("datetime", "timedelta")}
+    for part in (part for part in _with_callees(name) if not present or part not in present.scope.symbols):
+        editor.append(path, *_parsed(Template(_FUNCTIONS[part]).substitute(spellings)))
+        editor.needs += [Import(path, *imports[part])] if part in imports else []
+    editor.needs.append(Import(module.path, dotted, name))
+
+
+_parsed = cache(build.statements)
 
 
 def _with_callees(name: str) -> list[str]:
@@ -174,7 +174,7 @@ def _with_callees(name: str) -> list[str]:
     return [*callees, name]
 
 
-def _spellings(version: Version) -> dict[str, str]:
+def _spellings(version: tuple[int, int]) -> dict[str, str]:
     is_modern = version >= (2, 3)
     home = "airflow.providers.standard.operators" if version >= (3, 0) else "airflow.operators"
     return {
@@ -188,18 +188,21 @@ def _spellings(version: Version) -> dict[str, str]:
     }
 
 
-def _places(project: Project, user: Module, beside: Module) -> Iterator[tuple[Path, str]]:
-    """In the top package through which the project imports the factory, or else in the DAG folder."""
-    folders = project.layout.dag_folders
+def _packages(project: Project) -> dict[Path, list[tuple[Path, str]]]:
+    """For each file, the helper's place in the top package through which the project imports that file."""
+    found: defaultdict[Path, list[tuple[Path, str]]] = defaultdict(list)
     for module in project.loaded_modules:
         # An import in a `try` may be one that fails where Airflow runs.
-        for statement in (found for found in module.import_statements if parent(found) is module.tree):
+        for statement in (one for one in module.import_statements if parent(one) is module.tree):
             is_absolute = isinstance(statement, ast.Import) or not statement.level
             for local in project.imports.locals_of(statement.names[0]) if is_absolute else ():
                 root = Path(local.root)
-                if local.file == beside.path and root not in folders and beside.path.parent != root:
-                    package = beside.path.relative_to(root).parts[0]
-                    if package != "airflow":
-                        yield root / package / f"{NAME}.py", f"{package}.{NAME}"
-    folder = next((folder for folder in folders if user.path.is_relative_to(folder)), folders[0])
-    yield folder / f"{NAME}.py", NAME
+                if local.file and root not in project.layout.dag_folders and local.file.parent != root:
+                    package = local.file.relative_to(root).parts[0]
+                    found[local.file] += [(root / package / f"{NAME}.py", f"{package}.{NAME}")] * (package != "airflow")
+    return found
+
+
+def _in_dag_folder(project: Project, user: Module) -> tuple[Path, str]:
+    folders = project.layout.dag_folders
+    return next((folder for folder in folders if user.path.is_relative_to(folder)), folders[0]) / f"{NAME}.py", NAME

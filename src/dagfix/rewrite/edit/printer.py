@@ -192,7 +192,7 @@ def _requoted(text: str, quote: str, kept: dict[str, str]) -> str:
     """A string that holds no quote gets the wanted kind; an f-string gets the kind that its fields leave free."""
     for node, start, end in _nodes(text) if '"' in text or "'" in text else ():
         found = re.fullmatch(r"""(f?)(["'])(.*)\2""", text[start:end])
-        if not found or not isinstance(node, ast.Constant | ast.JoinedStr):
+        if not found or found[3].startswith(found[2] * 2) or not isinstance(node, ast.Constant | ast.JoinedStr):
             continue
         fields = "".join(kept[name[0]] for name in _HOLE.finditer(found[3]))
         free = [one for one in (quote, other_quote(quote)) if one not in found[3] + fields]

@@ -1,7 +1,7 @@
 """Removes the parameters and variables that only the code which a change drops was reading."""
 
 import ast
-from collections.abc import Collection
+from collections.abc import Collection, Hashable, Mapping
 
 from dagfix.analysis.flow.callsites import CallSites
 from dagfix.analysis.flow.effects import Effects
@@ -23,11 +23,12 @@ from dagfix.rewrite.edit.signature import Signature
 
 
 class UnusedCode:
-    def __init__(self, editor: Editor, contested: Collection[ast.AST]) -> None:
-        """`contested` is code that other changes of this round may drop."""
+    def __init__(self, editor: Editor, contested: Mapping[ast.AST, Hashable], own: Hashable) -> None:
+        """`contested` is the code that the changes of this round may drop, each with its change. This one is `own`."""
         self._project = editor.project
         self._editor = editor
         self._contested = contested
+        self._own = own
         self._sites = editor.project.fact(CallSites)
         self._removed: set[Symbol] = set()
         self.signatures: dict[Function, Signature] = {}
@@ -55,9 +56,9 @@ class UnusedCode:
 
     def _consider(self, symbol: Symbol) -> None:
         first, editor = symbol.bindings[0], self._editor
-        live = [use for use in self._project.names.references(symbol) if not editor.is_gone(use)]
-        if live:
-            if all(any(outer in self._contested for outer in ancestors(use)) for use in live):
+        uses = self._project.names.references(symbol)
+        if not all(map(editor.is_gone, uses)):
+            if self._may_be_last(uses):
                 editor.hold(first)
         elif not self._is_exposed(symbol):
             self._removed.add(symbol)
@@ -67,6 +68,19 @@ class UnusedCode:
             elif all(map(self._only_assigns, statements)) and not isinstance(symbol.scope.node, ast.ClassDef):
                 for statement in statements:
                     editor.remove(statement)
+
+    def _may_be_last(self, uses: list[ast.expr]) -> bool:
+        """If only changes of this round read it, the first two hold it. One then waits, and finds the others gone."""
+        first_two: set[Hashable] = set()
+        for use in uses:
+            change = next((self._contested[outer] for outer in ancestors(use) if outer in self._contested), None)
+            if change is None and not self._editor.is_gone(use):
+                return False
+            if len(first_two) < 2:
+                first_two.add(change or self._own)
+            elif self._own not in first_two:
+                return False
+        return True
 
     def _is_exposed(self, symbol: Symbol) -> bool:
         names = self._project.names

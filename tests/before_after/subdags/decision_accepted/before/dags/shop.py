@@ -10,7 +10,8 @@ START = datetime(2024, 1, 1)
 def restock(parent, name):
     # The supplier takes one order at a time.
     with DAG(f"{parent}.{name}", start_date=START, schedule=None, concurrency=1) as child:
-        BashOperator(task_id="order", bash_command="echo order")
+        for shelf in ("top", "bottom"):
+            BashOperator(task_id=f"order_{shelf}", bash_command="echo order")
     return child
 
 

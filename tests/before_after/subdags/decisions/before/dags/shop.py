@@ -10,6 +10,7 @@ START = datetime(2024, 1, 1)
 
 def capped():
     with DAG("shop.capped", start_date=START, schedule=None, max_active_tasks=1) as child:
+        BashOperator(task_id="more_work", bash_command="echo y")
         BashOperator(task_id="work", bash_command="echo x")
     return child
 

@@ -13,7 +13,6 @@ with DAG("shop", start_date=START, schedule=None) as dag:
     with TaskGroup("shelves") as shelves:
         dust = BashOperator(task_id="dust", bash_command="echo dust")
         dust >> BashOperator(task_id="fill", bash_command="echo fill")
-
     first = as_one_task(shelves)
 
     tills = TaskGroup("tills")

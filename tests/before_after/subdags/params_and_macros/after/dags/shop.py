@@ -10,7 +10,7 @@ with DAG(
     "shop",
     start_date=START,
     schedule=None,
-    params={"font": "sans"},
+    params={"shelf": "top"},
     user_defined_macros={"shout": shout},
 ) as dag:
     labels()

@@ -13,8 +13,8 @@ def operator_class():
 
 
 def dimension(name):
-    with TaskGroup(name) as child:
-        LoadOperator(task_id="load", bash_command=f"load {name}", dag=child.dag)
+    child = TaskGroup(name)
+    LoadOperator(task_id="load", bash_command=f"load {name}", task_group=child)
     return child
 
 

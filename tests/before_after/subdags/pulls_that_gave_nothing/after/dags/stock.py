@@ -10,6 +10,5 @@ with DAG("stock", schedule=None):
     with TaskGroup("north") as north:
         count = BashOperator(task_id="count", bash_command="count-shelves")
         count >> BashOperator(task_id="report_north", bash_command=REPORT)
-
     opened >> north
     opened >> BashOperator(task_id="report", bash_command=REPORT)

@@ -19,6 +19,7 @@ def deliveries(name):
 with DAG("shop", start_date=START, schedule=None) as dag:
     stock = join_leaves(deliveries("stock"))
     stock >> BashOperator(task_id="shelve", bash_command="echo shelve")
-    watch_leaves(
-        deliveries("kitchen"),
-    ) >> BashOperator(task_id="bake", bash_command="echo bake")
+    watch_leaves(deliveries("kitchen")) >> BashOperator(
+        task_id="bake",
+        bash_command="echo bake",
+    )

@@ -28,4 +28,5 @@ echo one
             bash_command=script,
             dag=parent_dag,
         )
+
     return group
