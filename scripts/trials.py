@@ -45,7 +45,7 @@ def rewrite(command: Command, root: Path, dag_folder: str) -> Trial:
     report, saved = root.parent / "report.json", _stamps(root)
     environment = os.environ | {"NO_COLOR": "1"}
     if command.without_tools:
-        environment["PATH"] = f"{_broken_tools(root.parent)}{os.pathsep}{environment['PATH']}"
+        environment["PATH"] = f"{broken_tools(root.parent)}{os.pathsep}{environment['PATH']}"
     arguments = [
         command.program,
         *command.arguments,
@@ -65,7 +65,7 @@ def rewrite(command: Command, root: Path, dag_folder: str) -> Trial:
     return Trial([*document["changes"], *document["left"]], {name: text_of(root / name) for name in sorted(written)})
 
 
-def _broken_tools(scratch: Path) -> Path:
+def broken_tools(scratch: Path) -> Path:
     folder = scratch / "bin"
     folder.mkdir(exist_ok=True)
     for name in "ruff", "black", "isort":

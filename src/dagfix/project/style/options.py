@@ -63,7 +63,8 @@ class Options:
             return False
         relative = path.relative_to(self.folder)
         names = [text for part in (relative, *relative.parents[:-1]) for text in (part.as_posix(), part.name)]
-        cleaned = (pattern.removeprefix("./").removeprefix("**/").rstrip("/") for pattern in patterns)
+        cleaned = [pattern.removeprefix("./").rstrip("/") for pattern in patterns]
+        cleaned += [pattern.replace("**/", "") for pattern in cleaned]
         return any(fnmatch(name, pattern) for pattern in cleaned for name in names)
 
 
