@@ -6,7 +6,9 @@ import textwrap
 import pytest
 
 import project_checks
-from cases import files_in, rewrite, write_files
+from cases import files_in, load, rewrite, write_files
+from dagfix.project.source import Source
+from dagfix.rewrite.style import Stylist
 from trials import broken_tools
 
 CODEMODS = ["sensors", "variables", "toplevel", "imports", "preload"]
@@ -155,12 +157,6 @@ def test_lines_that_no_change_touched_stay_in_a_file_that_the_formatter_rejects(
     assert 'mode="reschedule",\n' in after
 
 
-def test_a_hook_sets_the_line_length(tools, tmp_path):
-    hook = "repos: [{repo: x, hooks: [{id: black, args: [-l, '120']}]}]"
-    after = rewritten(tmp_path, PROJECT | {".pre-commit-config.yaml": hook})
-    assert 'timeout=7200, mode="reschedule")' in after["dags/shop.py"]
-
-
 def test_the_installed_ruff_is_asked_about_rules_that_dagfix_does_not_know(tmp_path):
     dag = 'from airflow import DAG\nfrom airflow.sensors.filesystem import FileSensor\n\nwith DAG("a"):\n'
     sensor = '    FileSensor(\n        task_id="a",\n        filepath="/a",\n        timeout=7200,\n    )\n'
@@ -188,26 +184,29 @@ def test_nothing_of_the_project_is_run(tmp_path, monkeypatch):
     assert not mark.exists()
 
 
-LONG = "x" * 50
+def styled(root, before, after):
+    """`~` stands for a name of 40 letters."""
+    workspace, path = load(write_files(root, {"dags/a.py": ""})).workspace, root / "dags/a.py"
+    old, new = (Source(path, text.replace("~", "n" * 40) + "\n") for text in (before, after))
+    return Stylist(workspace, [], None).styled(old, new).text.replace("n" * 40, "~").removesuffix("\n")
 
 
 @pytest.mark.parametrize(
-    ("before", "after"),
+    ("before", "after", "expected"),
     [
-        (
-            f"[FileSensor(task_id=t, filepath='{LONG[:20]}', timeout=7200) for t in 'ab']",
-            f"[\n    FileSensor(task_id=t, filepath='{LONG[:20]}', timeout=7200, mode='reschedule')\n    for t in 'ab'\n]",
-        ),
-        (
-            f"FileSensor(task_id='a', filepath='{LONG[:30]}', timeout=7200)  # noqa: X1",
-            f"FileSensor(task_id='a', filepath='{LONG[:30]}', timeout=7200, mode='reschedule')  # noqa: X1",
-        ),
-        (
-            f"FileSensor(task_id='a', filepath='{LONG}', timeout=7200)",
-            f"FileSensor(task_id='a', filepath='{LONG}', timeout=7200, mode='reschedule')",
-        ),
+        ("f(~)", "f(~, k=~, j=1)", "f(\n    ~,\n    k=~,\n    j=1,\n)"),
+        ("[f(~) for t in u]", "[f(~, ~) for t in u]", "[\n    f(\n        ~,\n        ~,\n    )\n    for t in u\n]"),
+        ("def f(~): pass", "def f(~, *, a=~): pass", "def f(\n    ~,\n    *,\n    a=~,\n): pass"),
+        ("x = ~", "x = ~ if a else ~", "x = (\n    ~\n    if a\n    else ~\n)"),
+        ("f(~)  # noqa: X1", "f(~, ~, 1)  # noqa: X1", None),
+        ("f(~, ~, old)", "f(~, ~, newer)", None),
+        ("x = f(1)", "x = f('~~~')", None),
     ],
 )
-def test_long_lines_without_any_settings(before, after, tmp_path):
-    head = "from airflow import DAG\nfrom airflow.sensors.filesystem import FileSensor\n"
-    assert rewritten(tmp_path, {"dags/a.py": f"{head}{before}\n"})["dags/a.py"] == f"{head}{after}\n"
+def test_long_lines_without_any_settings(before, after, expected, tmp_path):
+    assert styled(tmp_path, before, after) == (expected or after)
+
+
+def test_a_hook_sets_the_line_length(tmp_path):
+    write_files(tmp_path, {".pre-commit-config.yaml": "repos: [{repo: x, hooks: [{id: black, args: [-l, '120']}]}]"})
+    assert styled(tmp_path, "f(\n    ~, ~, ~\n)", "f(\n    ~, ~, 'a'\n)") == 'f(~, ~, "a")'
