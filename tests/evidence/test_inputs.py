@@ -13,7 +13,7 @@ from dagfix.evidence.environment.configured import AirflowOptions
 from dagfix.evidence.results import Configured
 from dagfix.evidence.sandbox.secrets import Veil, read_connections
 from dagfix.project.load_workspace import load_workspace
-from dagfix.workflows.compare import checked_out
+from dagfix.workflows.revisions import checked_out
 from evidence.projects import dag_file, write
 
 

@@ -30,7 +30,50 @@ CLOCK = "import time, pendulum\nNOW = f'{datetime.datetime.now()} {time.time()} 
 PICKLES = "@task.external_python(python='python')\ndef work():\n    pass"
 OPERATOR = "class Own(Empty):\n    def __init__(self, v, **kw):\n        super().__init__(**kw)\n        self._v = v"
 
+
+def edited(text, old, new, expected):
+    assert old in text
+    return text, text.replace(old, new), expected
+
+
+def template(text, old, new, expected="bash_command"):
+    return edited(echo(repr(text)), old, new, expected)
+
+
+IF_FULL = "{% if dag_run.conf.mode == 'full' %}"
+SETTINGS = """import dataclasses
+@dataclasses.dataclass
+class Settings:
+    table: str
+    unused: str
+    LIMIT = 10
+S = Settings('orders', 'spare')
+STEPS = {'first': (print, 'verbose')}
+def work():
+    return S.table, S.LIMIT, STEPS"""
+GROUPS = """try:
+    from airflow.sdk import task_group
+except ImportError:
+    from airflow.decorators import task_group
+@task_group
+def group(x):
+    Empty(task_id='e')"""
+
 SAME = {
+    "look_up_in_an_untaken_branch": (
+        echo(f"{IF_FULL!r} + Variable.get('k') + '{{% endif %}}'"),
+        echo(repr(IF_FULL + "{{ var.value.k }}{% endif %}")),
+    ),
+    "choice_moved_into_the_template": (
+        echo("'a' if Variable.get('k') == 'x' else 'b'"),
+        echo(repr("{{ 'a' if var.value.k == 'x' else 'b' }}")),
+    ),
+    "template_respelt": (
+        echo(repr(IF_FULL + "{{ds}}{% endif %}{{ dag_run.conf['a'] }}")),
+        echo(repr('{% if dag_run.conf["mode"]=="full" %}{{ logical_date | ds }}{% endif %}{{ dag_run.conf.a }}')),
+    ),
+    "function_moved": (calls("def work():\n    return 1"), calls("from one import work")),
+    "attribute_that_no_task_reads": (calls(SETTINGS), calls(SETTINGS.replace("spare", "other"))),
     "template": (READS_K, echo("'echo {{ var.value.k }}'")),
     "json": (READS_JSON, echo("\"echo {{ var.json.k['a']['b'] }}\"")),
     "json_loads": (
@@ -89,9 +132,44 @@ SAME = {
 }
 
 DIFFERENT = {
+    "conf_get": template("{{ dag_run.conf.get('table') }}", "table", "tabel", "<conf tabel>"),
+    "conf_default": template("{{ dag_run.conf.get('table', 'orders') }}", "orders", "users", "users"),
+    "conf_sliced": template("{{ dag_run.conf['table'][:3] }}", "table", "tabel", "<conf tabel>"),
+    "conf_tested": template("{{ 'table' in dag_run.conf }}", "table", "tabel", "tabel"),
+    "params_get": template("{{ params.get('table') }}", "table", "tabel"),
+    "default_filter": template("{{ dag_run.conf.a | default('orders') }}", "orders", "users", "users"),
+    "untaken_branch": template(IF_FULL + "truncate{% endif %}", "truncate", "drop", "drop"),
+    "untaken_else": template("{% if ds %}a{% elif ts %}b{% else %}truncate{% endif %}", "truncate", "drop", "drop"),
+    "untaken_expression": template("{{ ds if ds else 'truncate' }}", "truncate", "drop", "drop"),
+    "untaken_operand": template("{{ ds or 'truncate' }}", "truncate", "drop", "drop"),
+    "untaken_and_unrenderable": template(IF_FULL + "{{ nothing('truncate') }}{% endif %}", "truncate", "drop", "drop"),
+    "untaken_through_set": template("{% set v = 'truncate' %}" + IF_FULL + "{{ v }}{% endif %}", "truncate", "drop"),
+    "untaken_in_an_included_file": template("{% include 'parts/truncate.sh' %} ", "truncate", "drop", "drop"),
+    "untaken_in_a_file": template("parts/truncate.sh", "truncate", "drop", "drop"),
+    "condition": template(IF_FULL + "a{% endif %}", "full", "fast", "fast"),
+    "condition_on_a_variable": template("{% if var.value.k == 'prod' %}truncate{% endif %}", "truncate", "drop"),
+    "branch_added": template("run ", "run ", 'run {% if var.value.k == "prod" %}drop{% endif %}'),
+    "empty_loop": template("{% for key in dag_run.conf %}truncate{% endfor %}", "truncate", "drop", "drop"),
+    "xcom_map_index": template("{{ ti.xcom_pull('a', map_indexes=0) }}", "indexes=0", "indexes=1", "map_indexes"),
+    "xcom_prior_dates": template("{{ ti.xcom_pull('a') }}", "pull('a'", "pull('a', include_prior_dates=True"),
+    "xcom_default": template("{{ ti.xcom_pull('a', default='orders') }}", "orders", "users"),
+    "xcom_dag": template("{{ ti.xcom_pull(dag_id='orders') }}", "orders", "users"),
+    "other_date": edited(echo("'{{ prev_ds }}'", arguments="schedule='@weekly'"), "prev_ds", "yesterday_ds", "bash"),
+    "library_callable": edited(calls("from shutil import copy as work"), "shutil", "copy", "<shutil.copy>"),
+    "library_function_in_a_task": edited(
+        calls("from shutil import copy\ndef work():\n    copy()"), "shutil", "copy", "copy in work()"
+    ),
+    "own_callable": edited(calls("from one import work"), "from one", "from two", "another, of dags/two.py"),
+    "own_class_of_the_same_name": edited(
+        echo("'x'", "pass"), "pass", "class BashOperator(Bash): ...\nBash = BashOperator", "class"
+    ),
+    "attribute_of_an_object": edited(calls(SETTINGS), "orders", "users", "S.table in work()"),
+    "attribute_of_a_class": edited(calls(SETTINGS), "LIMIT = 10", "LIMIT = 20", "Settings.LIMIT"),
+    "value_beside_a_function": edited(calls(SETTINGS), "verbose", "quiet", "quiet"),
+    "mapped_group": edited(dag_file("group.expand(x=[1, 2])", GROUPS), "[1, 2]", "[1, 3]", "expand(group 1)"),
     "wrong_key": (READS_K, echo("'echo {{ var.value.other }}'"), "bash_command was 'echo placeholder_k', is"),
     "wrong_json_key": (READS_JSON, echo("\"echo {{ var.json.k['a']['c'] }}\""), "bash_command"),
-    "wrong_key_behind_default": (READS_WITH_DEFAULT, echo("\"echo {{ var.value.get('j', 'd') }}\""), "are set"),
+    "wrong_key_behind_default": (READS_WITH_DEFAULT, echo("\"echo {{ var.value.get('j', 'd') }}\""), "is d j d"),
     "default_inlined": (READS_WITH_DEFAULT, echo("'echo d'"), "are set"),
     "default_lost": (READS_WITH_DEFAULT, echo("'echo {{ var.value.k }}'"), "bash_command"),
     "wrong_key_unrendered": (SAME["needs_a_real_run"][0], echo("'{{ no_such_macro() }} {{ var.value.j }}'"), "bash"),
@@ -141,13 +219,21 @@ DIFFERENT = {
 }
 
 
+SHARED = {
+    "dags/helper.py": "",
+    "dags/one.py": "def work():\n    return 1\n",
+    "dags/two.py": "def work():\n    return 2\n",
+    **{f"dags/parts/{verb}.sh": IF_FULL + verb + "{% endif %}" for verb in ("truncate", "drop")},
+}
+
+
 @pytest.fixture(scope="module", params=["airflow2", "airflow3"])
 def files(request, tmp_path_factory):
     folder, python = tmp_path_factory.mktemp("proof"), request.getfixturevalue(request.param)
     projects = []
     for side in (0, 1):
         texts = {f"dags/{name}_dag.py": case[side] for name, case in (SAME | DIFFERENT).items()}
-        project, airflow = project_at(write(folder / str(side), {**texts, "dags/helper.py": ""}), python)
+        project, airflow = project_at(write(folder / str(side), texts | SHARED), python)
         projects.append(project)
     evidence = compare(*projects, airflow, EvidenceOptions(measure=False))
     return {file.path.removeprefix("dags/").removesuffix("_dag.py"): file for file in evidence.files}

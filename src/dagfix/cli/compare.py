@@ -12,8 +12,9 @@ from dagfix.report.run import Run
 from dagfix.report.text import say
 from dagfix.report.timing import print_evidence
 from dagfix.report.verdicts import print_proved
-from dagfix.workflows.compare import checked_out, compare
+from dagfix.workflows.compare import compare
 from dagfix.workflows.opening import Request, open_older, open_workspace
+from dagfix.workflows.revisions import checked_out
 
 
 def run_compare(

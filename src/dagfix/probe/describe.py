@@ -9,7 +9,7 @@ from . import scratch
 from .airflow_api import subdag_of
 from .encode import Encoder, attributes
 from .forks import Message
-from .names import Reach
+from .reach import Reach
 from .render import Renderer, Unrendered, stand_in_for_xcoms, values_of
 
 # Where a task stands is described separately. The rest is Airflow's bookkeeping.
@@ -45,7 +45,7 @@ def _dag(dag: Any, reach: Reach) -> Message:
     encoder, renderer = Encoder(), Renderer(dag)
     fields = {name: encoder.encode(value) for name, value in _settings(dag, _DAG_STRUCTURE).items()}
     tasks = {task.task_id: _task(task, renderer, reach) for task in dag.tasks}
-    return {"dag_id": dag.dag_id, "fields": fields, "tasks": tasks, **reach.of(encoder.code)}
+    return {"dag_id": dag.dag_id, "fields": fields, "hidden": {}, "tasks": tasks, **reach.of(encoder.code)}
 
 
 def _settings(owner: Any, structure: set[str]) -> dict[str, Any]:
@@ -58,7 +58,8 @@ def _task(task: Any, renderer: Renderer, reach: Reach) -> Message:
     encoder = Encoder()
     encoder.code.append(type(task))
     values, templated = _arguments(task)
-    rendered = {name: renderer.render(task, name, values[name]) for name in templated}
+    results = {name: renderer.render(task, name, values[name]) for name in templated}
+    rendered = {name: value for name, (value, _) in results.items()}
     params = {f"params[{key!r}]": value for key, value in values_of(values.pop("params", None)).items()}
     fields = {}
     for name, value in {**values, **params, **rendered}.items():
@@ -66,12 +67,16 @@ def _task(task: Any, renderer: Renderer, reach: Reach) -> Message:
         fields[name] = encoder.encode(value)
     operator_class = getattr(task, "operator_class", type(task))
     groups = _groups_around(task)
+    fields["class"] = encoder.encode(operator_class) if isinstance(operator_class, type) else ""
+    for depth, group in enumerate(group for group in groups if hasattr(group, "_expand_input")):
+        fields[f"expand(group {depth + 1})"] = encoder.encode(group._expand_input.value)
     subdag = subdag_of(task)
     return {
         "operator": task.task_type,
         "classes": [kind.__name__ for kind in getattr(operator_class, "__mro__", ())],
         "fields": fields,
         "unrendered": [name for name, value in rendered.items() if isinstance(value, Unrendered)],
+        "hidden": {name: hidden for name, (_, hidden) in results.items() if hidden},
         "upstream": sorted(task.upstream_task_ids),
         "group": groups[-1].group_id if groups else None,
         "labels": [*(group.label for group in groups), _own_id(task, groups)],

@@ -10,10 +10,12 @@ import inspect
 import logging
 import pathlib
 import re
+import sys
 import types
 from collections.abc import Mapping
 from typing import Any
 
+from . import scratch
 from .placeholders import Json
 
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
@@ -33,7 +35,7 @@ _SELF_DESCRIBING = (
     re.Pattern,
     logging.Logger,
 )
-_MAX_OBJECT_DEPTH = 5
+_MAX_OBJECT_DEPTH = 8
 
 
 def task_reference(dag_id: object, task_id: object) -> str:
@@ -61,6 +63,28 @@ def is_plain(value: Any, depth: int = 0) -> bool:
     return issubclass(type(value), (str, *_SELF_DESCRIBING))
 
 
+def is_the_projects(code: Any) -> bool:
+    """Of a function, a class or a module."""
+    if type(code) is types.FunctionType:
+        return bool(scratch.relative(getattr(inspect.unwrap(code), "__code__", code.__code__).co_filename))
+    module = code if isinstance(code, types.ModuleType) else sys.modules.get(getattr(code, "__module__", None) or "")
+    return bool(scratch.file_of(module))
+
+
+def _full_name(code: Any) -> str:
+    """The project's own code may move to another module, and Airflow's does so between versions."""
+    if isinstance(code, types.ModuleType):
+        module, _, name = code.__name__.rpartition(".")
+    else:
+        module = getattr(code, "__module__", None) or ""
+        name = getattr(code, "__qualname__", code.__name__).rpartition("<locals>.")[2]
+    if is_the_projects(code):
+        return name
+    parts = ["airflow"] if module.partition(".")[0] == "airflow" else module.split(".")
+    public = [part for part in parts[1:] if not part.startswith("_")]
+    return ".".join(filter(None, [parts[0], *public, name]))
+
+
 class Encoder:
     def __init__(self) -> None:
         self.code: list[Any] = []
@@ -76,6 +100,8 @@ class Encoder:
         if issubclass(kind, str):
             # Airflow takes "all_done" and TriggerRule.ALL_DONE alike.
             return str.__repr__(value)
+        if kind is re.Pattern:  # its repr is cut short
+            return f"re({value.pattern!r}, {value.flags})"
         if issubclass(kind, _SELF_DESCRIBING):
             return _ADDRESS.sub("", repr(value))
         if id(value) in self._open:
@@ -117,7 +143,7 @@ class Encoder:
         # isinstance sees through a lazy proxy, in which a virtualenv operator holds its pickling module.
         if isinstance(value, (type, types.ModuleType)) or inspect.isroutine(value):
             self.code.append(value)
-            return f"<{value.__name__}>"
+            return f"<{_full_name(value)}>"
         return None
 
     def _object(self, value: Any, depth: int) -> str:

@@ -18,7 +18,6 @@ import types
 from typing import Any, Iterator, Tuple
 
 from . import scratch
-from .encode import Encoder, is_plain
 from .forks import Message
 
 Chain = Tuple[str, ...]
@@ -31,7 +30,7 @@ _MISSING = object()
 
 
 @functools.lru_cache(maxsize=None)
-def _globals_used(code: types.CodeType) -> tuple[dict[Chain, int], set[str]]:
+def globals_used(code: types.CodeType) -> tuple[dict[Chain, int], set[str]]:
     """What this code and the code inside it read, each with a line, and the globals that they assign."""
     chains: dict[Chain, int] = {}
     assigned = set()
@@ -50,12 +49,12 @@ def _globals_used(code: types.CodeType) -> tuple[dict[Chain, int], set[str]]:
                 assigned.add(step.argval)
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            inner_chains, inner_assigned = _globals_used(constant)
+            inner_chains, inner_assigned = globals_used(constant)
             chains, assigned = {**inner_chains, **chains}, assigned | inner_assigned
     return chains, assigned
 
 
-def _follow(chain: Chain, namespace: dict[str, Any]) -> tuple[str, Any]:
+def follow(chain: Chain, namespace: dict[str, Any]) -> tuple[str, Any]:
     """The dotted name as far as it leads through modules, and its value. Nothing is imported on the way."""
     value = namespace.get(chain[0], vars(builtins).get(chain[0], _MISSING))
     length = 1
@@ -63,72 +62,6 @@ def _follow(chain: Chain, namespace: dict[str, Any]) -> tuple[str, Any]:
         value = vars(value).get(chain[length], getattr(types.ModuleType, chain[length], _MISSING))
         length += 1
     return ".".join(chain[:length]), value
-
-
-class Reach:
-    """The project's functions that a task can call, and the plain values that they read from outside."""
-
-    def __init__(self) -> None:
-        self._known: dict[int, tuple[Any, Message]] = {}
-
-    def of(self, starts: list[Any]) -> Message:
-        found: Message = {"reads": {}, "code": {}}
-        for start in starts:
-            if id(start) not in self._known:
-                self._known[id(start)] = start, self._walk(start)
-            for part in found:
-                found[part].update(self._known[id(start)][1][part])
-        return found
-
-    def _walk(self, start: Any) -> Message:
-        reads, code = {}, {}
-        pending, seen = [start], set()
-        while pending:
-            item = pending.pop()
-            if id(item) in seen:
-                continue
-            seen.add(id(item))
-            pending += _parts_of(item)
-            if type(item) is types.FunctionType and scratch.relative(item.__code__.co_filename):
-                code[item.__code__.co_name] = _fingerprint(item.__code__)
-                for name, value in _read_by(item):
-                    if is_plain(value):
-                        reads[f"{name} in {item.__code__.co_name}()"] = Encoder().encode(value)
-                    else:
-                        pending.append(value)
-        return {"reads": reads, "code": code}
-
-
-def _parts_of(item: Any) -> list[Any]:
-    kind = type(item)
-    if issubclass(kind, type):
-        own = [base for base in item.__mro__ if scratch.file_of(sys.modules.get(base.__module__))]
-        # A constructor has had its effect by now, and may pass a template on.
-        return [member for base in own for name, member in vars(base).items() if name != "__init__"]
-    if kind in (staticmethod, classmethod, types.MethodType):
-        return [item.__func__]
-    if kind in (property, functools.partial):
-        return [item.fget if kind is property else item.func]
-    if kind is types.FunctionType or kind.__name__ == "_lru_cache_wrapper":
-        return [getattr(item, "__wrapped__", None)]
-    return [kind] if scratch.file_of(sys.modules.get(kind.__module__)) else []
-
-
-def _read_by(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
-    code = function.__code__
-    for chain in _globals_used(code)[0]:
-        yield _follow(chain, function.__globals__)
-    for name, cell in zip(code.co_freevars, function.__closure__ or ()):
-        with contextlib.suppress(ValueError):
-            yield name, cell.cell_contents
-    defaults = zip(reversed(code.co_varnames[: code.co_argcount]), reversed(function.__defaults__ or ()))
-    for name, value in (*defaults, *(function.__kwdefaults__ or {}).items()):
-        yield f"the default of {name}", value
-
-
-def _fingerprint(code: types.CodeType) -> str:
-    constants = [_fingerprint(c) if isinstance(c, types.CodeType) else Encoder().encode(c) for c in code.co_consts]
-    return hashlib.sha256(repr((code.co_code, code.co_names, constants)).encode()).hexdigest()[:16]
 
 
 def check_names(known: dict[str, str]) -> Message:
@@ -143,7 +76,7 @@ def check_names(known: dict[str, str]) -> Message:
         checked.update(modules)
         scans = {path: _scan(str(module.__file__)) for path, module in modules.items()}
         for path, (chains, _, early) in scans.items():
-            followed = ((line, *_follow(chain, vars(modules[path]))) for chain, line in chains.items())
+            followed = ((line, *follow(chain, vars(modules[path]))) for chain, line in chains.items())
             unresolved += [(path, line, name) for line, name, value in followed if value is _MISSING]
             unresolved += [(path, line, name) for name, line in early]
         for path, (_, imports, _) in scans.items():
@@ -169,7 +102,7 @@ def _missing(wanted: Wanted, package: str | None) -> str:
             getattr(__import__(module.__name__, fromlist=[name]), name)
     except BaseException:
         return f"from {source} import {name}" if name else f"import {source}"
-    dotted, value = _follow(chain, sys.modules) if chain else ("", None)
+    dotted, value = follow(chain, sys.modules) if chain else ("", None)
     return dotted if value is _MISSING else ""
 
 
@@ -195,7 +128,7 @@ def _scan(path: str) -> Any:
         code, tree = compile(source, path, "exec", dont_inherit=True), ast.parse(source)
     except (OSError, ValueError, SyntaxError):  # inside a zip file, or compiled
         return {}, [], []
-    chains, assigned = _globals_used(code)
+    chains, assigned = globals_used(code)
     functions = [node for node in ast.walk(tree) if isinstance(node, _FUNCTIONS)]
     result = (
         {chain: line for chain, line in chains.items() if chain[0] not in assigned},

@@ -27,7 +27,8 @@ class Text(str):
     """Also serves as a number."""
 
     def __int__(self) -> int:
-        return 2 + _number(self) % 20
+        # A migration may rename the task that an XCom comes from.
+        return 2 + _number(re.sub(r"<task [^<>]*>", "", self)) % 20
 
     def __float__(self) -> float:
         return float(int(self))

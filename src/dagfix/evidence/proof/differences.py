@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import takewhile, zip_longest
+from typing import Any
 
 from dagfix.evidence.proof.graphs import Pairing, Task, renamed
 from dagfix.evidence.proof.intentions import ChangedField, Intentions
@@ -41,6 +42,7 @@ class _Comparer:
         self._path = path
         self._veil = before.veil | after.veil
         self._intentions = Intentions(intended)
+        self._read_by_the_parse = {*before.keys("variable"), *before.keys("connection")}
         self._unrendered: set[str] = set()
         old, new = before.description or {}, after.description or {}
         renames = self._intentions.renames
@@ -108,18 +110,33 @@ class _Comparer:
                 self._add(dag_id, task_id, name, f"its SubDAG's {_was_and_is(name, was, now, self._veil)}")
 
     def _changed(self, old: Message, new: Message) -> Iterator[tuple[str, str, str]]:
-        """Of a DAG or a task: each argument that differs, and each value that its functions read on both sides."""
-        edited = (name for name, code in old["code"].items() if new["code"].get(name, code) != code)
-        self.result.edited_functions.update(edited)
-        names = {
-            "fields": old["fields"].keys() | new["fields"].keys(),
-            "reads": old["reads"].keys() & new["reads"].keys(),
-        }
-        for part in names:
-            for name in sorted(names[part]):
-                was, now = old[part].get(name, "not set"), new[part].get(name, "not set")
-                if was != now and not self._differs_by_renames(was, now):
-                    yield name, was, now
+        """Of a DAG or a task: what differs in its arguments, its templates, and what its functions read."""
+        both = old["reads"].keys() & new["reads"].keys()
+        pairs = {name: (old["reads"][name], new["reads"][name]) for name in both}
+        for name in old["fields"].keys() | new["fields"].keys():
+            pairs[name] = old["fields"].get(name, "not set"), new["fields"].get(name, "not set")
+            if self._is_same(*pairs[name]) and (name in old["hidden"] or name in new["hidden"]):
+                pairs[f"{name}[in other runs]"] = self._hidden(old["hidden"].get(name, []), new["hidden"].get(name, []))
+        for name in old["code"].keys() & new["code"].keys():
+            (old_files, old_code), (new_files, new_code) = (
+                zip(*side["code"][name], strict=True) for side in (old, new)
+            )
+            if set(old_code) != set(new_code):
+                self.result.edited_functions.add(name)
+                if set(old_files).isdisjoint(new_files) and set(old_code).isdisjoint(new_code):
+                    pairs[f"{name}()"] = f"that of {old_files[0]}", f"another, of {new_files[0]}"
+        return ((name, was, now) for name, (was, now) in sorted(pairs.items()) if not self._is_same(was, now))
+
+    def _hidden(self, old: list[Any], new: list[Any]) -> tuple[str, str]:
+        """What a template would do in other runs. It may gain choices on a value that the parse used to read."""
+        known = {text for text, _ in old}
+        kept = [text for text, keys in new if text in known or self._read_by_the_parse.isdisjoint(keys)]
+        before, after = list(dict.fromkeys(text for text, _ in old)), list(dict.fromkeys(kept))
+        differing = (pair for pair in zip_longest(before, after, fillvalue="nothing") if not self._is_same(*pair))
+        return next(differing, ("", ""))
+
+    def _is_same(self, was: str, now: str) -> bool:
+        return was == now or self._differs_by_renames(was, now)
 
     def _differs_by_renames(self, was: str, now: str) -> bool:
         if _TASK_REFERENCE.sub("", was) != _TASK_REFERENCE.sub("", now):
