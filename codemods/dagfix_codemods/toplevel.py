@@ -31,7 +31,7 @@ from dagfix.analysis.airflow.api import builds_dag
 from dagfix.analysis.flow.constants import Constant, constant_holding, constant_named, obstacle_to_delay, survey_of
 from dagfix.analysis.flow.effects import Effects
 from dagfix.analysis.flow.values import follow
-from dagfix.analysis.libraries import known_calls
+from dagfix.analysis.libraries import slow_calls
 from dagfix.analysis.libraries.heavy import heavy_library
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.hidden_uses import Obstacle
@@ -46,11 +46,12 @@ from dagfix.analysis.python.tree import (
     symbol_of,
     text_of,
 )
+from dagfix.rewrite.edit import Editor
 from dagfix.rewrite.engine.change import Change, Skip
-from dagfix.rewrite.engine.codemod import Blocked, change_at, skip_at
+from dagfix.rewrite.engine.codemod import Blocked, skip_at
 from dagfix.rewrite.engine.wording import dag_files
 from dagfix_codemods.first_use.plan import plan
-from dagfix_codemods.first_use.write import write
+from dagfix_codemods.first_use.write import write_plan
 
 _CHEAP = frozenset({"timedelta", "datetime", "getLogger", "format", "join", "getenv", "DAG", "dict", "Path"})
 _CLOCKS = frozenset({"now", "utcnow", "today", "yesterday", "days_ago"})
@@ -83,26 +84,23 @@ def _may_be_slow(node: ast.AST) -> bool:
 
 def _outcome(project: Project, constant: Constant) -> Iterator[Change | Skip]:
     survey, name = survey_of(project, constant), constant.symbol.name
-    kind = next((kind for _, kind in survey.work if kind != known_calls.OBJECT), None)
+    kind = next((kind for _, kind in survey.work if kind != slow_calls.OBJECT), None)
     if kind is None and not _holds_back_an_import(project, constant):
         return
     try:
         planned = plan(project, constant)
-        written = write(project, planned)
+        editor = Editor(project)
+        how = write_plan(editor, planned)
+        yield editor.change(
+            constant.statement,
+            name,
+            f"Remove {name}, which nothing uses" if planned.deferred[0].is_dead else f"Make {name} {how}",
+            gain=f"{kind or slow_calls.OBJECT} fewer in each parse of {dag_files(planned.spared)}",
+            caveat=planned.caveat,
+        )
     except Blocked as blocked:
         if kind and not survey.builds_tasks:
             yield skip_at(constant.statement, name, f"{name} takes {kind} at parse time", blocked.obstacle)
-        return
-    yield change_at(
-        constant.statement,
-        name,
-        f"Remove {name}, which nothing uses" if planned.deferred[0].is_dead else f"Make {name} {written.how}",
-        edits=tuple(written.edits),
-        needs=tuple(written.needs),
-        frees=tuple(written.frees),
-        gain=f"{kind or known_calls.OBJECT} fewer in each parse of {dag_files(planned.spared)}",
-        caveat=planned.caveat,
-    )
 
 
 def _holds_back_an_import(project: Project, constant: Constant) -> bool:
@@ -125,8 +123,8 @@ def _can_wait(project: Project, constant: Constant) -> bool:
 def _other_work(project: Project, module: Module) -> Iterator[Skip]:
     """Slow calls at the top level whose result is not one constant."""
     for call in module.fact(_top_level_calls):
-        kind = project.fact(Effects).work_of(call) if project.phases.parsing(call) else None
-        if kind and kind != known_calls.OBJECT:
+        work = project.fact(Effects).of_call(call).work if project.phases.parsing(call) else []
+        if work and (kind := work[0][1]) != slow_calls.OBJECT:
             obstacle = Obstacle.at(call, "it shapes the DAG, or is there for its effect", "do it in a task if you can")
             yield skip_at(call, text_of(call.func), f"{text_of(call.func)}() takes {kind} at parse time", obstacle)
 

@@ -8,7 +8,7 @@ from dagfix.analysis.airflow.api import decorator_name
 from dagfix.analysis.airflow.processes import FileSet
 from dagfix.analysis.flow.calls import call_given
 from dagfix.analysis.flow.constants import Constant, constant_holding, obstacle_to_delay, survey_of
-from dagfix.analysis.libraries.known_calls import HTTP
+from dagfix.analysis.libraries.known_calls import Does
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function
@@ -89,7 +89,7 @@ class _Planner:
         for constant in reversed(chosen):
             deferred[constant] = self._placed(constant, deferred)
         caveats = (
-            caveat_of(self._project, found.constant, found.references, bool(found.home)) for found in deferred.values()
+            caveat_of(self._project, found.constant, found.references, found.home) for found in deferred.values()
         )
         caveat = next(filter(None, caveats), None) or self._churn(deferred.values(), spared.bit_count())
         return Plan(tuple(reversed(deferred.values())), spared.bit_count(), caveat)
@@ -103,7 +103,7 @@ class _Planner:
         if not stands_alone(constant.statement) or not stands_alone(constant.assignment):
             raise Blocked.at(constant.statement, "it shares its line with another statement")
         survey = survey_of(self._project, constant)
-        doubt = survey.doubt or next((call for call, kind in survey.work if kind == HTTP), None)
+        doubt = survey.doubt or survey.first(Does.READS_REMOTE)
         if doubt and not self._project.names.references(constant.symbol):
             raise Blocked.at(doubt, "nothing uses the result, so the call may be there for its effect")
         for reference in self._references(constant):

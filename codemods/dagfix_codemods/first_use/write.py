@@ -1,34 +1,17 @@
 """The edits that carry out a plan."""
 
 import ast
-from dataclasses import dataclass
 
 from dagfix.analysis.flow.constants import Constant, constant_holding
 from dagfix.analysis.flow.effects import Effects
-from dagfix.analysis.project import Project
 from dagfix.analysis.python.import_graph import imported_module
 from dagfix.analysis.python.scopes import Symbol
 from dagfix.analysis.python.tree import block_of, last_name, module_of, parent, statement_of
 from dagfix.rewrite.edit import Editor, build
 from dagfix.rewrite.edit.lines import indent_of, trailing_comment
-from dagfix.rewrite.engine.change import Edit, Freed, Import
 from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.first_use.naming import getter_name, local_name
 from dagfix_codemods.first_use.plan import Deferred, Plan
-
-
-@dataclass
-class Written:
-    edits: tuple[Edit, ...]
-    needs: tuple[Import, ...]
-    frees: tuple[Freed, ...]
-    how: str
-
-
-def write(project: Project, plan: Plan) -> Written:
-    how = write_plan(editor := Editor(project), plan)
-    change = editor.change(plan.deferred[0].constant.statement, "", "")
-    return Written(change.edits, change.needs, change.frees, how)
 
 
 def write_plan(editor: Editor, plan: Plan) -> str:

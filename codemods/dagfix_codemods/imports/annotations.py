@@ -1,17 +1,16 @@
 """Lets an annotation do without the import that it names."""
 
 import ast
-import re
 from collections.abc import Iterator
 
 from dagfix.analysis.airflow.api import decorator_name, is_task_decorator, task_decorator
-from dagfix.analysis.flow.calls import call_given, callers, defined_function
+from dagfix.analysis.flow.annotation_readers import AnnotationReaders
+from dagfix.analysis.flow.calls import call_given, defined_function
 from dagfix.analysis.flow.values import follow
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.annotations import annotated_function, postpones_annotations
 from dagfix.analysis.python.scopes import Function
 from dagfix.analysis.python.tree import (
-    class_around,
     keyword,
     last_name,
     module_of,
@@ -25,11 +24,6 @@ from dagfix.rewrite.edit.quotes import preferred_quote, string_literal
 from dagfix.rewrite.engine.change import Edit
 from dagfix.rewrite.engine.codemod import Blocked
 
-_BLIND_DECORATORS = re.compile(
-    r"(staticmethod|classmethod|property|(abc|contextlib|typing|airflow|tenacity|backoff|retry|retrying)\..*"
-    r"|functools\.(cache|lru_cache|cached_property|wraps)|dataclasses\.dataclass)"
-)
-_READS_ANNOTATIONS = re.compile(r"get_type_hints|__annotations__|\.annotation\b|dacite|cattr|typeguard|beartype")
 _MAPPINGS = frozenset({"dict", "Dict", "Mapping", "MutableMapping", "OrderedDict", "DefaultDict", "defaultdict"})
 _NO_MAPPINGS = frozenset(
     {"list", "List", "tuple", "Tuple", "set", "Set", "Sequence", "Iterable", "Iterator", "Optional", "Union"}
@@ -45,19 +39,10 @@ def defer_annotation(project: Project, annotation: ast.expr) -> Iterator[Edit]:
     function, holder = annotated_function(annotation), scope_of(annotation).node
     if function is None and isinstance(holder, Function):
         return  # a local variable's annotation is never evaluated
-    is_only_called = function and (class_around(function) or callers(project.names, function) is not None)
-    readers = [] if is_only_called else [annotation, *(_own_takers(project, function) if function else ())]
-    if any(_READS_ANNOTATIONS.search(module_of(reader).text) for reader in readers):
-        raise Blocked.at(annotation, "its annotations may be read at run time")
+    if reader := project.fact(AnnotationReaders).reader_of(function or holder):
+        raise Blocked.at(reader, "its annotations may be read at run time", "keep the import, or drop that annotation")
     if function:
-        _check_decorators(project, function)
         yield from _keep_multiple_outputs(project, function, annotation)
-    elif isinstance(holder, ast.ClassDef):
-        _check_decorators(project, holder)
-        profile = project.classes.own_profile(holder)
-        is_plain = all(last_name(base) in ("NamedTuple", "TypedDict", "ABC", "object") for base in holder.bases)
-        if not is_plain and not (profile and (profile.is_operator or profile.is_hook)):
-            raise Blocked.at(annotation, "a base class may read the annotation")
     if _is_evaluated(annotation):
         yield _quoted(annotation)
 
@@ -66,10 +51,6 @@ def _takers(project: Project, function: Function) -> list[ast.expr]:
     """What is called with the function as an argument."""
     symbol = symbol_of(function)
     return [call.func for use in (project.names.references(symbol) if symbol else ()) if (call := call_given(use))]
-
-
-def _own_takers(project: Project, function: Function) -> list[Function]:
-    return [own for taker in _takers(project, function) if (own := defined_function(project.names, taker))]
 
 
 def _is_evaluated(annotation: ast.expr) -> bool:
@@ -83,20 +64,6 @@ def _quoted(annotation: ast.expr) -> Edit:
         raise Blocked.at(annotation, "an annotation that holds a comment cannot be quoted")
     flat = ast.unparse(annotation) if "\n" in text else text
     return replace_node(annotation, string_literal(flat, module_of(annotation).fact(preferred_quote)))
-
-
-def _check_decorators(project: Project, definition: Function | ast.ClassDef) -> None:
-    for decorator in definition.decorator_list:
-        callee = decorator.func if isinstance(decorator, ast.Call) else decorator
-        own = defined_function(project.names, callee)
-        is_blind = (
-            _BLIND_DECORATORS.fullmatch(project.names.qualified(callee) or "")
-            or decorator_name(project.names, decorator)
-            or last_name(callee) in ("setter", "deleter")
-            or (own and not _READS_ANNOTATIONS.search(module_of(own).text))
-        )
-        if not is_blind:
-            raise Blocked.at(decorator, "a decorator may read the annotation")
 
 
 def _keep_multiple_outputs(project: Project, function: Function, annotation: ast.expr) -> Iterator[Edit]:

@@ -5,20 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, partial
 
-from dagfix.analysis.flow.effects import Effects
 from dagfix.analysis.libraries.heavy import can_be_preloaded
 from dagfix.analysis.project import Project
-from dagfix.analysis.python.hidden_uses import Obstacle
 from dagfix.analysis.python.import_graph import imported_module
 from dagfix.analysis.python.locator import Local
 from dagfix.analysis.python.module import Module
-from dagfix.analysis.python.tree import module_of, statement_of
+from dagfix.analysis.python.tree import statement_of
 from dagfix.rewrite.engine.change import Advice, Change, Skip
 from dagfix.rewrite.engine.codemod import Blocked, skip_at
-from dagfix.rewrite.engine.wording import dag_files, excerpt
+from dagfix.rewrite.engine.wording import dag_files
 from dagfix_codemods.imports.groups import Group, grouped, library_of, maybe_heavy, top_level_aliases
 from dagfix_codemods.imports.move import move
-from dagfix_codemods.imports.submodules import borrower
+from dagfix_codemods.imports.own_modules import caveat_of_delay, modules_run
 
 
 class Routes:
@@ -58,7 +56,8 @@ class Routes:
     def _decide_own_modules(self, module: Module) -> None:
         """Such an import moves only if that takes a library out of the file's load."""
         groups = grouped(module, self._project.imports.of(module), self._heavy_module)
-        planned = {group: self._own_module(group) for group in groups}
+        movable = [group for group in groups if self._can_move(group)]
+        planned = {group: self._own_module(group, movable) if group in movable else None for group in groups}
         weights = {group: frozenset().union(*map(self._weight, group.aliases)) for group in planned}
         fixed = frozenset(self._staying[module]).union(*(weights[group] for group in planned if not planned[group]))
         changes = {group: change for group, change in planned.items() if change and weights[group] - fixed}
@@ -71,7 +70,7 @@ class Routes:
             self._decide(module)
         if not any(self._weights[module] for module in modules):
             return frozenset()
-        return frozenset().union(*(self._weights[module] for module in _foreign_modules(self._project, alias)))
+        return frozenset().union(*(self._weights[module] for module in modules_run(self._project, alias)))
 
     def _library(self, group: Group) -> Change | Skip:
         try:
@@ -87,32 +86,19 @@ class Routes:
         named = imported_module(alias)
         return f"{named.removesuffix('.')}.{alias.name}" if is_submodule and named != alias.name else named
 
-    def _own_module(self, group: Group) -> Change | None:
+    def _can_move(self, group: Group) -> bool:
         """No finding if it must stay: the library behind it has one."""
         try:
-            change = move(self._project, group)
-            caveat = self._effect_on_import(group)
+            move(self._project, group)
+        except Blocked:
+            return False
+        return True
+
+    def _own_module(self, group: Group, movable: list[Group]) -> Change | None:
+        try:
+            return move(self._project, group, caveat_of_delay(self._project, group, movable))
         except Blocked:
             return None
-        return move(self._project, group, caveat) if caveat else change
-
-    def _effect_on_import(self, group: Group) -> str | None:
-        project, importer = self._project, module_of(group.aliases[0])
-        foreign = [module for alias in group.aliases for module in _foreign_modules(project, alias)]
-        paths = sorted(frozenset().union(*(project.loads(module.path) for module in foreign)))
-        if importer.path in paths:
-            raise Blocked(Obstacle.at(group.aliases[0], "the modules import each other"))
-        for path in paths:
-            if any(borrower(project, alias) for alias in project.modules[path].fact(top_level_aliases)):
-                raise Blocked(Obstacle.at(group.aliases[0], "other code relies on a submodule that it loads"))
-            survey = project.fact(Effects).on_import(project.modules[path])
-            if path in project.dag_files and importer.path not in project.dag_files:
-                raise Blocked(Obstacle.at(group.aliases[0], "it may be how a DAG is found"))
-            classes = project.modules[path].nodes(ast.ClassDef) if project.fact(_looks_for_subclasses) else []
-            if cause := survey.effect or survey.command or next((found for found in classes if found.bases), None):
-                where = project.layout.relative(module_of(cause).path)
-                return f"`{excerpt(cause)}` in {where} would run on first use, and in fewer tasks"
-        return None
 
     def advice(self) -> Iterator[Advice]:
         phases = self._project.phases
@@ -134,20 +120,6 @@ class Routes:
     def _listed(self, by_module: dict[Module, int]) -> str:
         widest_first = sorted(by_module, key=lambda module: (-by_module[module].bit_count(), module.path))
         return ", ".join(self._project.layout.relative(module.path) for module in widest_first)
-
-
-def _looks_for_subclasses(project: Project) -> bool:
-    return any("__subclasses__" in found.text or "__init_subclass__" in found.text for found in project.loaded_modules)
-
-
-def _foreign_modules(project: Project, alias: ast.alias) -> list[Module]:
-    """What the import runs, less the packages above the importer, which are loaded already."""
-    importer = module_of(alias).path
-    return [
-        module
-        for module in project.imports.run_by_name(alias)
-        if module.path.name != "__init__.py" or not importer.is_relative_to(module.path.parent)
-    ]
 
 
 def _union(by_module: dict[Module, int]) -> int:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from dagfix.analysis.airflow.classes import Classes
 from dagfix.analysis.airflow.processes import Phases
 from dagfix.analysis.costs import NO_COSTS, Costs
+from dagfix.analysis.flow.call_graph import CallGraph
 from dagfix.analysis.libraries.installed import Libraries
 from dagfix.analysis.python.hidden_uses import Exposure
 from dagfix.analysis.python.import_graph import ImportGraph
@@ -74,7 +75,10 @@ class Project:
 
     def place(self, node: ast.AST) -> str:
         """Its file and line, as messages show them."""
-        return f"{self.layout.relative(module_of(node).path)}:{getattr(node, 'lineno', 1)}"
+        return f"{self.file(node)}:{getattr(node, 'lineno', 1)}"
+
+    def file(self, node: ast.AST) -> str:
+        return self.layout.relative(module_of(node).path)
 
     @cached_property
     def names(self) -> Names:
@@ -93,8 +97,12 @@ class Project:
         return Exposure(self.modules, self.unreadable, self.names)
 
     @cached_property
+    def calls(self) -> CallGraph:
+        return CallGraph(self)
+
+    @cached_property
     def phases(self) -> Phases:
-        return Phases(self.modules, self.parsed_files, self.imports, self.classes, self.layout.is_test)
+        return Phases(self.modules, self.parsed_files, self.calls, self.names, self.classes, self.layout.is_test)
 
     @cached_property
     def parsed_files(self) -> frozenset[Path]:

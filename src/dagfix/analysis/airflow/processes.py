@@ -5,32 +5,21 @@ A set of files is an int with one bit for each, so that one pass over the call g
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Container, Hashable, Iterator, Mapping
+from collections.abc import Callable, Container, Hashable, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from dagfix.analysis.airflow.api import builds_dag, decorator_name, task_decorator
+from dagfix.analysis.airflow.api import builds_dag, decorator_name
 from dagfix.analysis.airflow.classes import Classes
-from dagfix.analysis.flow.callables import Callables, Fate
-from dagfix.analysis.python.import_graph import ImportGraph
+from dagfix.analysis.flow.call_graph import Both, CallGraph
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.names import Names
 from dagfix.analysis.python.scopes import Function, Scope
-from dagfix.analysis.python.tree import (
-    annotation_around,
-    class_around,
-    guard_around,
-    inner_scope,
-    last_name,
-    parent,
-    scope_of,
-    symbol_of,
-)
+from dagfix.analysis.python.tree import guard_around, inner_scope, last_name, scope_of
 
 FileSet = int
 
 _TASK: FileSet = 1
-_TASK_METHODS = frozenset({"execute", "execute_complete", "poke", "pre_execute", "post_execute", "on_kill", "notify"})
 
 
 class Phases:
@@ -38,27 +27,21 @@ class Phases:
         self,
         modules: Mapping[Path, Module],
         parsed: frozenset[Path],
-        imports: ImportGraph,
+        graph: CallGraph,
+        names: Names,
         classes: Classes,
         is_test: Callable[[Path], bool],
     ) -> None:
         self._is_test = is_test
         self._modules = modules
-        self._imports = imports
-        self._names: Names = imports.names
+        self._graph = graph
+        self._names = names
         self._classes = classes
-        self._callables = Callables(self._names, classes)
         self._files = sorted(parsed & modules.keys())
-        # Nodes are scopes, class statements ("is used") and strings ("an attribute of this name is called").
-        self._edges: defaultdict[Hashable, set[Hashable]] = defaultdict(set)
-        self._method_needs: dict[Hashable, tuple[ast.ClassDef, str]] = {}
-        self._called: set[Hashable] = set()
         self._reached: defaultdict[Hashable, FileSet] = defaultdict(int)
+        self._reached.update(dict.fromkeys((*graph.handed, *graph.escaping), _TASK))
         for position, path in enumerate(self._files):
             self._reached[modules[path].scope] = 2 << position
-        methods = {function.name for module in modules.values() for function in module.fact(_methods)}
-        for module in modules.values():
-            self._connect(module, methods)
         self._spread()
 
     def parsing(self, node: ast.AST) -> FileSet:
@@ -77,7 +60,7 @@ class Phases:
         """Airflow calls it, once in a task, and nothing else does."""
         scope = inner_scope(function)
         is_run = self._reached.get(scope, 0) == _TASK
-        return is_run and scope not in self._called and function.name not in self._called and function.name != "poke"
+        return is_run and self._graph.called.isdisjoint((scope, function.name)) and function.name != "poke"
 
     def file_set(self, paths: Container[Path]) -> FileSet:
         return int("".join("01"[path in paths] for path in reversed(self._files)) + "0", 2)
@@ -117,93 +100,20 @@ class Phases:
         # A library's factory, such as DbtDag or generate_dags.
         return not self._names.definition(callee) and not last_name(callee).lower().endswith(("dag_id", "dag_run"))
 
-    def _connect(self, module: Module, methods: set[str]) -> None:
-        for alias, imported in self._imports.of(module).items():
-            if not guard_around(alias):
-                self._edges[scope_of(alias).unit].update(found.scope for found in imported)
-        for function in module.functions:
-            self._connect_function(function)
-        for node in module.nodes(ast.Lambda):
-            self._refer(node, inner_scope(node))
-        for definition in module.nodes(ast.ClassDef):
-            self._connect_class(definition)
-        for name in methods.intersection(attributes := module.fact(_attributes)):
-            for attribute in attributes[name]:
-                if not self._names.origins(attribute):
-                    self._refer(attribute, name)
-
-    def _connect_function(self, function: Function) -> None:
-        scope, symbol = inner_scope(function), symbol_of(function)
-        if task_decorator(self._names, function):
-            self._reached[scope] |= _TASK
-        elif owner := class_around(function):
-            if function.name.startswith("__") and function.name.endswith("__"):
-                self._edges[owner].add(scope)
-                self._called.add(scope)
-            else:
-                self._method_needs[scope] = owner, function.name
-                self._edges[owner].add(scope)
-                self._edges[function.name].add(scope)
-                self._reached[scope] |= _TASK if function.name in _TASK_METHODS else 0
-        elif symbol:
-            for reference in self._names.references(symbol):
-                self._refer(reference, scope)
-
-    def _connect_class(self, definition: ast.ClassDef) -> None:
-        symbol = symbol_of(definition)
-        for reference in self._names.references(symbol) if symbol else ():
-            outer = parent(reference)
-            if isinstance(outer, ast.ClassDef):
-                self._edges[outer].add(definition)
-            elif not annotation_around(reference) and not guard_around(reference):
-                self._edges[scope_of(reference).unit].add(definition)
-
-    def _refer(self, reference: ast.expr, target: Hashable) -> None:
-        fate = self._callables.fate(reference)
-        if Fate.IN_TASK in fate:
-            self._reached[target] |= _TASK
-        if Fate.CALLED in fate:
-            self._called.add(target)
-            if not guard_around(reference):
-                self._edges[scope_of(reference).unit].add(target)
-
     def _spread(self) -> None:
-        order = list(self._callees_first())[::-1]
-        reached, changed = self._reached, True
+        reached, edges, changed = self._reached, self._graph.edges, True
+        order = self._graph.callers_first(list(reached))
         while changed:
             changed = False
             for node in order:
-                for target in self._edges.get(node, ()) if reached[node] else ():
+                for target in edges.get(node, ()) if reached[node] else ():
                     files = reached[node]
-                    if needs := self._method_needs.get(target):
-                        # An operator made while parsing is still there in its task.
-                        files = (reached[needs[0]] | _TASK) & reached[needs[1]]
+                    if type(target) is Both:
+                        # What was made while parsing is still there in a task.
+                        files = (reached[target.maker] | _TASK) & reached[target.caller]
                     if files & ~reached[target]:
                         reached[target] |= files
                         changed = True
-
-    def _callees_first(self) -> Iterator[Hashable]:
-        seen = set(starts := [node for node, files in self._reached.items() if files])
-        stack = [(node, iter(self._edges.get(node, ()))) for node in starts]
-        while stack:
-            target = next((target for target in stack[-1][1] if target not in seen), None)
-            if target is None:
-                yield stack.pop()[0]
-            else:
-                seen.add(target)
-                stack.append((target, iter(self._edges.get(target, ()))))
-
-
-def _methods(module: Module) -> list[Function]:
-    return [function for function in module.functions if class_around(function)]
-
-
-def _attributes(module: Module) -> dict[str, list[ast.Attribute]]:
-    found = defaultdict(list)
-    for node in module.nodes(ast.Attribute):
-        if isinstance(node.ctx, ast.Load):
-            found[node.attr].append(node)
-    return found
 
 
 def _dag_candidates(module: Module) -> list[ast.expr]:

@@ -1,17 +1,22 @@
 """Who may call a function or method, and what a call may reach. Methods are matched within a family, else by name."""
 
+from __future__ import annotations
+
 import ast
-from collections import defaultdict
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from dagfix.analysis.airflow.api import decorator_name
 from dagfix.analysis.flow.calls import bind, defined_function
-from dagfix.analysis.project import Project
-from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function
 from dagfix.analysis.python.tree import call_of, class_around, last_name, module_of, parent, scope_of, symbol_of
 
-_TRANSPARENT = frozenset({"staticmethod", "classmethod", "cache", "lru_cache", "property", "cached_property"})
+if TYPE_CHECKING:
+    from dagfix.analysis.project import Project
+
+_TRANSPARENT = frozenset(
+    {"staticmethod", "classmethod", "cache", "lru_cache", "property", "cached_property", "apply_defaults"}
+)
 _DECORATED_CALLS = frozenset({"override", "partial", "expand", "expand_kwargs"})
 
 
@@ -22,16 +27,17 @@ class CallSites:
         self.calls = cache(self._calls)
         self.targets = cache(self._targets)
         self.lineage = cache(self._lineage)
+        self.family = cache(self._family)
         self.attributes = cache(self._attributes_named)
 
     def every_call(self, function: Function) -> list[ast.Call] | None:
         """With those of tests; None too if it may be reached by name, or from a file that cannot be read."""
         symbol = symbol_of(function)
-        return None if symbol and self._project.exposure.of(symbol) else _as_calls(self._uses(function))
+        return None if symbol and self._project.exposure.of(symbol) else _as_calls(self.uses(function))
 
     def _calls(self, function: Function) -> list[ast.Call] | None:
         """None if nothing calls it, or if it is also handed on as a value. Tests count only if nothing else does."""
-        uses = self._uses(function)
+        uses = self.uses(function)
         parsed = self._project.workspace.parsed_by_airflow
         real = [
             use for use in uses if (path := module_of(use).path) in parsed or not self._project.layout.is_test(path)
@@ -48,11 +54,21 @@ class CallSites:
         if not isinstance(callee, ast.Attribute) or self._names.origins(callee):
             return []
         if _is_super(callee.value) and (owner := _class_holding(call)):
-            return [found for base in self.lineage(owner)[1:] for found in _methods(base, callee.attr)][:1]
+            return [found for base in self.lineage(owner)[1:] for found in self.defined_in(base, callee.attr)][:1]
         return self.methods(callee.value, callee.attr)
 
     def methods(self, instance: ast.expr, name: str) -> list[Function]:
-        return [found for owner in self.owners(instance) for found in _methods(owner, name)]
+        return [found for owner in self.owners(instance) for found in self.defined_in(owner, name)]
+
+    @staticmethod
+    def defined_in(owner: ast.ClassDef, name: str) -> list[Function]:
+        return [member for member in owner.body if isinstance(member, Function) and member.name == name]
+
+    @cached_property
+    def method_names(self) -> frozenset[str]:
+        return frozenset(
+            member.name for owner in self._classes for member in owner.body if isinstance(member, Function)
+        )
 
     def arguments(self, function: Function, call: ast.Call) -> dict[str, ast.expr]:
         """As `calls.bind`, for methods too."""
@@ -73,13 +89,17 @@ class CallSites:
     def owners(self, instance: ast.expr) -> list[ast.ClassDef]:
         """The classes in which the attributes of `self`, `Class`, `Class(...)` or a name for that may be defined."""
         if owner := self_class(instance):
-            below = [other for other in self._classes if owner in self.lineage(other)]
-            return list(dict.fromkeys(base for other in below for base in self.lineage(other)))
+            return self.family(owner)
         symbol = self._names.definition(instance)
         statement = parent(symbol.bindings[0]) if symbol and len(symbol.bindings) == 1 else None
         made = statement.value if isinstance(statement, ast.Assign) else instance
         definition = self._project.classes.definition(made.func if isinstance(made, ast.Call) else made)
         return self.lineage(definition) if definition else []
+
+    def _family(self, owner: ast.ClassDef) -> list[ast.ClassDef]:
+        """The class, those that extend it, and the ancestors of them all."""
+        below = [other for other in self._classes if owner in self.lineage(other)]
+        return list(dict.fromkeys(base for other in below for base in self.lineage(other)))
 
     def _lineage(self, definition: ast.ClassDef) -> list[ast.ClassDef]:
         """The class, and those of its ancestors that are the project's."""
@@ -90,7 +110,7 @@ class CallSites:
         return found
 
     def constructor(self, definition: ast.ClassDef) -> list[Function]:
-        return [found for owner in self.lineage(definition) for found in _methods(owner, "__init__")][:1]
+        return [found for owner in self.lineage(definition) for found in self.defined_in(owner, "__init__")][:1]
 
     def base_calls(self, definition: ast.ClassDef) -> list[list[ast.Call]]:
         """For each constructor in the lineage, its calls of `__init__`."""
@@ -101,15 +121,15 @@ class CallSites:
                 if isinstance(call, ast.Call) and last_name(call.func) == "__init__"
             ]
             for owner in self.lineage(definition)
-            for constructor in _methods(owner, "__init__")
+            for constructor in self.defined_in(owner, "__init__")
         ]
 
     def _attributes_named(self, name: str) -> list[ast.Attribute]:
         """Every `x.name` in the project, read or written."""
         modules = (module for module in self._project.modules.values() if name in module.text)
-        return [node for module in modules for node in module.fact(_attributes).get(name, ())]
+        return [node for module in modules for node in module.attributes.get(name, ())]
 
-    def _uses(self, function: Function) -> list[ast.expr]:
+    def uses(self, function: Function) -> list[ast.expr]:
         if not class_around(function):
             symbol = symbol_of(function)
             return self._names.references(symbol) if symbol else []
@@ -166,14 +186,3 @@ def _class_holding(node: ast.AST) -> ast.ClassDef | None:
 
 def _is_super(node: ast.expr) -> bool:
     return isinstance(node, ast.Call) and last_name(node.func) == "super"
-
-
-def _methods(owner: ast.ClassDef, name: str) -> list[Function]:
-    return [member for member in owner.body if isinstance(member, Function) and member.name == name]
-
-
-def _attributes(module: Module) -> dict[str, list[ast.Attribute]]:
-    found = defaultdict(list)
-    for node in module.nodes(ast.Attribute):
-        found[node.attr].append(node)
-    return found

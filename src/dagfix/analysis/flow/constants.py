@@ -8,13 +8,17 @@ from functools import cache
 from dagfix.analysis.airflow.lookups import Read, possible_writes, written_key
 from dagfix.analysis.flow.calls import bind, defaults
 from dagfix.analysis.flow.effects import Effects, Survey
+from dagfix.analysis.flow.graph import FlowGraph
+from dagfix.analysis.flow.kinds import Kinds
 from dagfix.analysis.flow.strings import HOLE, known_text, may_equal
-from dagfix.analysis.flow.values import assignment_of, changes_in_place
-from dagfix.analysis.libraries.known_calls import CHECKS_AND_REPORTS
+from dagfix.analysis.flow.values import assigned_value, assignment_of
+from dagfix.analysis.libraries.known_calls import Does, Kind, known_call
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.annotations import quoted_names
 from dagfix.analysis.python.caught_errors import guard_of, is_guard
-from dagfix.analysis.python.hidden_uses import Obstacle
+from dagfix.analysis.python.hidden_uses import Obstacle, words_in_strings
+from dagfix.analysis.python.import_graph import imported_name
+from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function, Symbol
 from dagfix.analysis.python.tree import (
     annotation_around,
@@ -95,6 +99,8 @@ def _obstacles(project: Project, constant: Constant) -> Iterator[Obstacle]:
         yield Obstacle.at(survey.effect, "computing it also changes something else")
     if obstacle := project.exposure.of(constant.symbol):
         yield obstacle
+    if text := _text_naming(project, constant):
+        yield Obstacle.at(text, "a library may look it up by the name that a string gives", "pass it to the query")
     if annotation := _annotation_naming(project, constant.symbol):
         yield Obstacle.at(annotation, "an annotation names it")
     if (
@@ -117,6 +123,25 @@ def _obstacles(project: Project, constant: Constant) -> Iterator[Obstacle]:
         yield from _later_changes(project, name, constant)
 
 
+def _text_naming(project: Project, constant: Constant) -> ast.AST | None:
+    """DuckDB, pandasql and numexpr take a table or a number from their caller's variables."""
+    kind = project.fact(Kinds).of(constant.value)
+    for alias in project.names.aliases(constant.symbol):
+        text = alias.module.fact(words_in_strings).get(alias.name)
+        if text and (kind is Kind.FRAME or (kind is Kind.OTHER and not project.names.references(constant.symbol))):
+            return text
+        if (text or kind is Kind.FRAME) and (reader := alias.module.fact(_reader_of_callers)):
+            return reader
+    return None
+
+
+def _reader_of_callers(module: Module) -> ast.AST | None:
+    named = (
+        node for node in module.nodes(ast.alias) if known_call(imported_name(node) + ".x").does & Does.READS_CALLER
+    )
+    return next(named, None)
+
+
 def _annotation_naming(project: Project, symbol: Symbol) -> ast.expr | None:
     aliases = project.names.aliases(symbol)
     quoted = (text for alias in aliases for text in alias.module.fact(quoted_names).get(alias.name, ()))
@@ -136,10 +161,13 @@ def _later_changes(project: Project, name: ast.Name, constant: Constant) -> Iter
     local = symbol_of(name)
     if local and any(is_inside(binding, constant.statement) for binding in local.bindings):
         return
+    if project.names.qualified(name):
+        return  # what may change a library is `Staleness`'s question
     for symbol in dict.fromkeys(filter(None, (local, project.names.definition(name)))):
         rebindings = symbol.bindings if len(symbol.bindings) > 1 else []
         for change in (*rebindings, *project.fact(_changes_to)(symbol)):
-            if not _precedes(change, symbol, constant) and not isinstance(change, ast.alias):
+            is_own = scope_of(change).unit.node in survey_of(project, constant).code and isinstance(change, ast.Call)
+            if not _precedes(change, symbol, constant) and not isinstance(change, ast.alias) and not is_own:
                 yield Obstacle.at(change, "something that it is computed from changes later")
         if isinstance(parent(symbol.bindings[0]), ast.withitem):
             yield Obstacle.at(name, "it is computed from what a with statement holds open")
@@ -147,16 +175,24 @@ def _later_changes(project: Project, name: ast.Name, constant: Constant) -> Iter
 
 def _changes_to(project: Project) -> Callable[[Symbol], list[ast.AST]]:
     """Cached, since a thousand constants may all be computed from one name."""
-    return cache(lambda symbol: [*changes_in_place(project.names, symbol), *_commands(symbol)])
+
+    def changes(symbol: Symbol) -> list[ast.AST]:
+        if isinstance(symbol.bindings[0], Function) or isinstance(assigned_value(symbol), ast.Constant | ast.JoinedStr):
+            return []
+        return [*project.fact(FlowGraph).changes(symbol), *_commands(project, symbol)]
+
+    return cache(changes)
 
 
-def _commands(symbol: Symbol) -> Iterator[ast.AST]:
-    """`file.close()` and its like, beside the assignment: a call whose result is dropped is there for its effect."""
-    for use in symbol.uses if assignment_of(symbol) else ():
+def _commands(project: Project, symbol: Symbol) -> Iterator[ast.AST]:
+    """`file.close()` and its like: a call whose result is dropped is there for its effect."""
+    for use in project.names.references(symbol) if assignment_of(symbol) else ():
         method = parent(use)
-        call = call_of(method) if isinstance(method, ast.Attribute) and method.attr not in CHECKS_AND_REPORTS else None
-        if call and isinstance(parent(call), ast.Expr) and scope_of(use).unit is symbol.scope:
-            yield call
+        call = call_of(method) if isinstance(method, ast.Attribute) else None
+        if call and isinstance(parent(call), ast.Expr):
+            survey = project.fact(Effects).of_call(call)
+            if survey.code or survey.first(Does.UNKNOWN | Does.CHANGES_OBJECT):
+                yield call
 
 
 def _precedes(change: ast.AST, symbol: Symbol, constant: Constant) -> bool:

@@ -1,111 +1,159 @@
-"""What evaluating a piece of code does, through the project's own functions and constructors."""
+"""What evaluating a piece of code does, through the project's own functions, constructors and decorators."""
 
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 from dagfix.analysis.airflow.api import airflow_name, decorator_name
 from dagfix.analysis.airflow.lookups import Read, read_of
 from dagfix.analysis.flow.calls import defined_function
+from dagfix.analysis.flow.callsites import CallSites, self_class
+from dagfix.analysis.flow.kinds import Kinds
+from dagfix.analysis.flow.mappings import Mappings
 from dagfix.analysis.flow.values import assigned_value, is_mutating_method
-from dagfix.analysis.libraries import known_calls
+from dagfix.analysis.libraries.known_calls import Does, Kind, calls_at_once, known_call
+from dagfix.analysis.libraries.slow_calls import HOOK, work_of
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function
 from dagfix.analysis.python.tree import (
     argument,
-    class_around,
-    function_around,
+    call_of,
     inner_scope,
     is_main_guard,
+    is_type_checking_guard,
     last_name,
     parent,
     scope_of,
     string_value,
     symbol_of,
 )
-from dagfix.catalog.loggers import LOG_METHODS
 
-_PLAIN_AIRFLOW_OBJECTS = frozenset({"Dataset", "Asset", "Param", "Secret", "LoggingMixin", "AirflowException"})
+_CLOCK_WORDS = ("now", "today")
+
+
+@dataclass(frozen=True)
+class Effect:
+    does: Does
+    node: ast.AST
+    name: str = ""
+    """What is called or assigned to, resolved: `boto3.client`, `<path>.read_text`, `os.environ`."""
 
 
 @dataclass
 class Survey:
+    effects: list[Effect] = field(default_factory=list)
+    """With each call into a library, also one that does nothing."""
     reads: list[Read] = field(default_factory=list)
     """Of Variables and Connections."""
     work: list[tuple[ast.Call, str]] = field(default_factory=list)
     """Slow calls, each with its kind in plain words."""
-    doubt: ast.AST | None = None
-    """The first call that is not known to leave everything else as it was."""
-    command: ast.AST | None = None
-    """The first such call whose result is thrown away, so that it is there for its effect."""
-    effect: ast.AST | None = None
-    """The first thing that visibly changes what other code sees."""
-    builds_tasks: bool = False
     names: list[ast.Name] = field(default_factory=list)
-    """Reads of module-level names, here and in what is called."""
+    """Reads of module-level names."""
+    code: list[Function | ast.Lambda] = field(default_factory=list)
+    """The project's functions that it runs."""
 
-    def doubt_about(self, call: ast.Call) -> None:
-        self.doubt = self.doubt or call
-        if _is_dropped(call) and last_name(call.func) != "setLevel":
-            self.command = self.command or call
+    def all(self, does: Does) -> list[Effect]:
+        return [effect for effect in self.effects if effect.does & does]
 
-    def include(self, other: "Survey") -> None:
-        self.reads = list(dict.fromkeys([*self.reads, *other.reads]))
-        self.work = list(dict.fromkeys([*self.work, *other.work]))
-        self.names = list(dict.fromkeys([*self.names, *other.names]))
-        self.doubt = self.doubt or other.doubt
-        self.command = self.command or other.command
-        self.effect = self.effect or other.effect
-        self.builds_tasks |= other.builds_tasks
+    def first(self, does: Does) -> ast.AST | None:
+        return next((effect.node for effect in self.effects if effect.does & does), None)
+
+    @property
+    def effect(self) -> ast.AST | None:
+        """The first thing that visibly changes what other code sees."""
+        return self.first(Does.CHANGES)
+
+    @property
+    def doubt(self) -> ast.AST | None:
+        """The first thing that is not known to leave all else as it was."""
+        return self.first(Does.MAY_DO_ANYTHING)
+
+    @property
+    def builds_tasks(self) -> bool:
+        return self.first(Does.BUILDS_TASK) is not None
 
 
 class Effects:
+    """Use `project.fact(Effects)`."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
         self._names = project.names
-        self._surveys: dict[ast.AST, Survey] = {}
+        self._sites = project.fact(CallSites)
+        self._kinds = project.fact(Kinds)
+        self.of = cache(self._of)
+        self.direct = cache(self._direct)
 
-    def of(self, node: ast.AST) -> Survey:
-        """Of evaluating an expression, running a statement or a module, or calling a function."""
-        if node not in self._surveys:
-            survey = self._surveys[node] = Survey()  # stored first, for recursion
-            for part in _evaluated(node):
-                if isinstance(part, ast.Call):
-                    self._call(part, survey)
-                elif isinstance(part, ast.Name):
-                    self._name(part, survey)
-                elif isinstance(part, ast.Attribute | ast.Subscript) and not isinstance(part.ctx, ast.Load):
-                    survey.effect = survey.effect or (None if self._is_own(part.value) else part)
-                elif isinstance(part, Function | ast.ClassDef):
-                    survey.effect = survey.effect or next(filter(self._registers, part.decorator_list), None)
-        return self._surveys[node]
+    def on_import(self, *modules: Module) -> Survey:
+        return self._with_callees(*(self.direct(module.tree) for module in modules))
 
-    def on_import(self, module: Module) -> Survey:
-        return self.of(module.tree)
-
-    def work_of(self, call: ast.Call) -> str | None:
-        """The kind of slow work that this one call does, whatever its arguments do."""
+    def of_call(self, call: ast.Call) -> Survey:
+        """Of this one call, whatever its arguments do."""
         survey = Survey()
         self._call(call, survey)
-        return survey.work[0][1] if survey.work else None
+        return self._with_callees(survey)
 
-    def _registers(self, decorator: ast.expr) -> bool:
-        """The decorator, or a function that it returns, puts what it decorates somewhere."""
-        callee = decorator.func if isinstance(decorator, ast.Call) else decorator
-        function = defined_function(self._names, callee)
-        if function is None:
-            return last_name(callee).startswith(("register", "listens_for"))
-        inner = [node for node in function.body if isinstance(node, Function)] if callee is not decorator else []
-        return any(self.of(found).effect for found in (function, *inner))
+    def _of(self, node: ast.AST) -> Survey:
+        """Of evaluating an expression, running a statement or a module, or calling a function."""
+        return self._with_callees(self.direct(node))
+
+    def _with_callees(self, *starts: Survey) -> Survey:
+        whole, parts, seen = Survey(), list(starts), set()
+        for part in parts:
+            whole.effects += part.effects
+            whole.reads += part.reads
+            whole.work += part.work
+            whole.names += part.names
+            for code in part.code:
+                if code not in seen:
+                    seen.add(code)
+                    whole.code.append(code)
+                    parts.append(self.direct(code))
+        return whole
+
+    def _direct(self, node: ast.AST) -> Survey:
+        """The same, without what the functions that it calls do."""
+        survey = Survey()
+        for part in _evaluated(node):
+            if isinstance(part, ast.Call):
+                self._call(part, survey)
+            elif isinstance(part, ast.Name):
+                self._name(part, survey)
+            elif isinstance(part, ast.Attribute | ast.Subscript):
+                self._access(part, survey)
+            elif isinstance(part, Function | ast.ClassDef):
+                self._definition(part, survey)
+        return survey
 
     def _name(self, name: ast.Name, survey: Survey) -> None:
         symbol = symbol_of(name)
-        is_global = symbol is None or symbol.scope.outer is None
-        if is_global and isinstance(name.ctx, ast.Load):
+        if not isinstance(name.ctx, ast.Load):
+            if symbol and symbol.scope.unit is not scope_of(name).unit:
+                survey.effects.append(Effect(Does.CHANGES_OBJECT, name))
+        elif symbol is None or symbol.scope.outer is None:
             survey.names.append(name)
-        elif symbol and symbol.scope.unit is not scope_of(name).unit and not isinstance(name.ctx, ast.Load):
-            survey.effect = survey.effect or name
+            if name.id == "environ":
+                self._access(name, survey)
+
+    def _access(self, node: ast.Attribute | ast.Subscript | ast.Name, survey: Survey) -> None:
+        if not isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            owner = node.value
+            while isinstance(owner, ast.Subscript):
+                owner = owner.value
+            dotted = self._names.qualified(owner) or ""
+            if not self._is_own(node.value):
+                does = Does.SETS_ENVIRONMENT if dotted == "os.environ" else Does.CHANGES_OBJECT
+                survey.effects.append(Effect(does, node, dotted))
+        elif last_name(node) == "environ" and self._names.qualified(node) == "os.environ":
+            outer = parent(node)
+            if isinstance(outer, ast.Subscript) and isinstance(outer.ctx, ast.Load):
+                survey.effects.append(Effect(Does.READS_ENVIRONMENT, outer, "os.environ"))
+            elif not isinstance(outer, ast.Attribute | ast.Subscript):
+                survey.effects.append(Effect(Does.READS_ENVIRONMENT, node, "os.environ"))
+        elif isinstance(node, ast.Attribute) and not call_of(node) and node.attr in self._sites.method_names:
+            survey.code += [method for method in self._methods(node) if method.decorator_list]  # a property
 
     def _is_own(self, target: ast.expr) -> bool:
         """The object was made by the code that changes it."""
@@ -116,26 +164,79 @@ class Effects:
         symbol = symbol_of(target)
         if symbol is None or symbol.scope.unit is not scope_of(target).unit:
             return False
-        is_foreign = isinstance(symbol.bindings[0], ast.alias | ast.arg) and symbol.name != "self"
-        return not is_foreign and not isinstance(assigned_value(symbol), ast.Name | ast.Attribute | ast.Subscript)
+        if isinstance(symbol.bindings[0], ast.alias | ast.arg):
+            return symbol.name == "self" or symbol.bindings[0] is getattr(parent(symbol.bindings[0]), "kwarg", None)
+        value = assigned_value(symbol)
+        return not isinstance(value, ast.Name | ast.Attribute | ast.Subscript) and not self._is_shared(value)
+
+    def _is_shared(self, value: ast.expr | None) -> bool:
+        """A call of the project's that hands out an object which it did not make for this caller."""
+        functions = self._sites.targets(value) if isinstance(value, ast.Call) else []
+        if not value or not functions or functions[0].name == "__init__":
+            return False
+        made = (found for found in self._project.fact(Mappings).values(value) if not isinstance(found, ast.Constant))
+        return any(function.decorator_list for function in functions) or any(
+            scope_of(found).unit.outer is None for found in made
+        )
+
+    def _definition(self, definition: Function | ast.ClassDef, survey: Survey) -> None:
+        """A decorator, a base class or a metaclass may put what is defined somewhere."""
+        for decorator in definition.decorator_list:
+            callee = decorator.func if isinstance(decorator, ast.Call) else decorator
+            if function := defined_function(self._names, callee):
+                inner = (
+                    [node for node in function.body if isinstance(node, Function)] if callee is not decorator else []
+                )
+                survey.code += [function, *inner]
+            elif not self._is_quiet_decorator(decorator):
+                survey.effects.append(Effect(Does.UNKNOWN, decorator))
+        if not isinstance(definition, ast.ClassDef):
+            return
+        for owner in self._sites.lineage(definition):
+            survey.code += self._sites.defined_in(owner, "__init_subclass__") if owner is not definition else []
+            for base in (*owner.bases, *(given.value for given in owner.keywords if given.arg == "metaclass")):
+                is_own_base = base in owner.bases and self._project.classes.definition(base)
+                if not is_own_base and not self._is_quiet_base(base):
+                    survey.effects.append(Effect(Does.UNKNOWN, definition))
+
+    def _is_quiet_decorator(self, decorator: ast.expr) -> bool:
+        callee = decorator.func if isinstance(decorator, ast.Call) else decorator
+        dotted = self._names.qualified(callee)
+        if dotted is None:
+            return last_name(callee) in ("setter", "deleter") or bool(decorator_name(self._names, decorator))
+        return bool(decorator_name(self._names, decorator)) or known_call(dotted).does in _QUIET
+
+    def _is_quiet_base(self, base: ast.expr) -> bool:
+        named = base.value if isinstance(base, ast.Subscript) else base
+        dotted = self._names.qualified(named) or ""
+        profile = self._project.classes.profile(named)
+        return bool(profile and (profile.is_operator or profile.is_hook)) or known_call(dotted).does in _QUIET
 
     def _call(self, call: ast.Call, survey: Survey) -> None:
-        callee, classes = call.func, self._project.classes
+        callee = call.func
         if read := read_of(self._names, call):
             survey.reads.append(read)
         elif self._builds_tasks(call):
-            survey.effect, survey.builds_tasks = survey.effect or call, True
-        elif function := defined_function(self._names, callee) or self._own_method(callee):
-            survey.include(self.of(function))
-            survey.doubt = survey.doubt or next(filter(self._is_unknown_decorator, function.decorator_list), None)
-        elif definition := classes.definition(callee):
+            survey.effects.append(Effect(Does.BUILDS_TASK, call))
+        elif definition := self._project.classes.definition(callee):
             self._construct(call, definition, survey)
-        elif (profile := classes.profile(callee)) and profile.is_hook:
-            survey.work.append((call, known_calls.HOOK))
-        elif dotted := self._names.qualified(callee):
-            self._library_call(call, dotted, survey)
-        else:
-            self._method_call(call, survey)
+        elif functions := self._sites.targets(call) or (isinstance(callee, ast.Attribute) and self._methods(callee)):
+            survey.code += functions
+            for decorator in (decorator for function in functions for decorator in function.decorator_list):
+                if not self._is_quiet_decorator(decorator):
+                    survey.effects.append(Effect(Does.UNKNOWN, decorator))
+        elif last_name(callee) != "__init__":  # of a library's base class, which `_construct` judges
+            self._library_call(call, survey)
+
+    def _methods(self, node: ast.Attribute) -> list[Function]:
+        """Empty unless every object that it may be taken from is of one of the project's classes."""
+        if node.attr not in self._sites.method_names or self._names.origins(node):
+            return []
+        owners = [node.value] if self_class(node.value) else self._project.fact(Mappings).values(node.value)
+        found = [
+            self._sites.methods(owner, node.attr) if isinstance(owner, ast.Call | ast.Name) else [] for owner in owners
+        ]
+        return [method for methods in found for method in methods] if all(found) else []
 
     def _builds_tasks(self, call: ast.Call) -> bool:
         function = defined_function(self._names, call.func)
@@ -144,107 +245,105 @@ class Effects:
             or last_name(call.func).endswith(("Operator", "Sensor", "DAG", "Dag", "TaskGroup"))
             or last_name(call.func) in ("override", "expand", "expand_kwargs")
             or self._project.classes.operator_built(call)
-            or (function and any(decorator_name(self._names, found) for found in function.decorator_list))
+            or (function and any(_makes_tasks(decorator_name(self._names, found)) for found in function.decorator_list))
         )
 
-    def _is_unknown_decorator(self, decorator: ast.expr) -> bool:
-        dotted = self._names.qualified(decorator.func if isinstance(decorator, ast.Call) else decorator) or ""
-        return not dotted.startswith(("functools.", "tenacity.", "backoff.", "staticmethod", "classmethod"))
-
     def _construct(self, call: ast.Call, definition: ast.ClassDef, survey: Survey) -> None:
-        for method in definition.body:
-            if isinstance(method, Function) and method.name in ("__init__", "__new__", "__post_init__"):
-                survey.include(self.of(method))
-        for base in definition.bases:
-            profile, dotted = self._project.classes.profile(base), self._names.qualified(base) or ""
-            if own := self._project.classes.definition(base):
-                if own is not definition:
-                    self._construct(call, own, survey)
-            elif profile and profile.is_hook:
-                survey.work.append((call, known_calls.HOOK))
-            elif kind := known_calls.work_of(dotted):
-                survey.work.append((call, kind))
-            elif not known_calls.is_pure(dotted) and last_name(base) not in ("object", "ABC", "BaseModel", "Exception"):
-                survey.doubt_about(call)
+        for owner in self._sites.lineage(definition):
+            for name in ("__init__", "__new__", "__post_init__", "model_post_init"):
+                survey.code += self._sites.defined_in(owner, name)
+            if any(given.arg == "metaclass" and not self._is_quiet_base(given.value) for given in owner.keywords):
+                survey.effects.append(Effect(Does.UNKNOWN, call))
+            for base in (base for base in owner.bases if not self._project.classes.definition(base)):
+                profile = self._project.classes.profile(base)
+                named = base.value if isinstance(base, ast.Subscript) else base
+                dotted = "airflow.hooks.base.BaseHook" if profile and profile.is_hook else self._names.qualified(named)
+                self._known(call, dotted or "", survey)
 
-    def _own_method(self, callee: ast.expr) -> Function | None:
-        """`self.method`, in the class that defines it."""
-        if not isinstance(callee, ast.Attribute) or last_name(callee.value) != "self":
-            return None
-        caller = function_around(callee)
-        owner = class_around(caller) if caller else None
-        methods = (member for member in (owner.body if owner else ()) if isinstance(member, Function))
-        return next((method for method in methods if method.name == callee.attr), None)
+    def _library_call(self, call: ast.Call, survey: Survey) -> None:
+        callee, dotted = call.func, self._kinds.callee(call)
+        profile = self._project.classes.profile(callee)
+        if profile and profile.is_hook:
+            survey.effects.append(Effect(Does.READS_ENVIRONMENT, call, dotted))
+            survey.work.append((call, HOOK))
+        elif airflow_name(self._names, callee).startswith("Variable."):
+            survey.effects.append(Effect(Does.WRITES_REMOTE, call, dotted))
+        elif last_name(callee) == "open" and _opens_for_writing(call, dotted):
+            survey.effects.append(Effect(Does.WRITES_FILE, call, dotted))
+        elif changed := self._changed_by(call, dotted):
+            is_known = dotted == "setattr" or self._kinds.of(changed) in (Kind.PLAIN, Kind.CONTAINER, Kind.FRAME)
+            if not self._is_own(changed):
+                survey.effects.append(Effect(Does.CHANGES_OBJECT, call, dotted))
+            elif not is_known:
+                survey.effects.append(Effect(Does.UNKNOWN, call, dotted))
+        else:
+            self._known(call, dotted, survey)
+            if calls_at_once(dotted):
+                self._call_arguments(call, survey)
 
-    def _library_call(self, call: ast.Call, dotted: str, survey: Survey) -> None:
-        name = airflow_name(self._names, call.func)
-        if _opens_for_writing(call) or name in ("Variable.set", "Variable.delete") or _changes_process(dotted):
-            survey.effect = survey.effect or call
-        elif dotted == "setattr" and call.args and _is_dropped(call):
-            survey.effect = survey.effect or (None if self._is_own(call.args[0]) else call)
-        elif _is_dropped(call) and not _only_reports(dotted):
-            survey.doubt_about(call)
-            kind = known_calls.work_of(dotted) or known_calls.RISKY_WORK.get(dotted)
-            survey.work += [(call, kind)] if kind else []
-        elif kind := known_calls.work_of(dotted):
+    def _changed_by(self, call: ast.Call, dotted: str) -> ast.expr | None:
+        if dotted in ("setattr", "next"):
+            return call.args[0] if call.args and not isinstance(call.args[0], ast.GeneratorExp | ast.Call) else None
+        is_method = isinstance(call.func, ast.Attribute) and dotted.startswith("<")
+        return (
+            call.func.value
+            if isinstance(call.func, ast.Attribute) and is_method and is_mutating_method(call.func)
+            else None
+        )
+
+    def _known(self, call: ast.Call, dotted: str, survey: Survey) -> None:
+        known = known_call(dotted)
+        does = known.does
+        if known.gives is Kind.FRAME and any(string_value(given) in _CLOCK_WORDS for given in call.args):
+            does |= Does.READS_CLOCK
+        if known.gives in (Kind.REPLY, Kind.CLIENT, Kind.FRAME) and isinstance(parent(call), ast.Expr):
+            does |= Does.UNKNOWN  # its result is thrown away, so it is there for an effect
+        survey.effects.append(Effect(does, call, dotted))
+        if kind := work_of(dotted):
             survey.work.append((call, kind))
-        elif name.endswith("Hook") or name == "BaseHook.get_hook":
-            survey.work.append((call, known_calls.HOOK))
-        elif not known_calls.is_pure(dotted) and name not in _PLAIN_AIRFLOW_OBJECTS and not _only_reports(dotted):
-            survey.doubt_about(call)
-            survey.command = survey.command or (call if known_calls.is_switch(dotted) else None)
-            survey.work += [(call, known_calls.RISKY_WORK[dotted])] if dotted in known_calls.RISKY_WORK else []
 
-    def _method_call(self, call: ast.Call, survey: Survey) -> None:
-        callee = call.func
-        method = callee.attr if isinstance(callee, ast.Attribute) else ""
-        if isinstance(callee, ast.Attribute) and is_mutating_method(callee):
-            survey.effect = survey.effect or (None if self._is_own(callee.value) else call)
-        elif _opens_for_writing(call):
-            survey.effect = survey.effect or call
-        elif method in known_calls.WORK_METHODS:
-            survey.work.append((call, known_calls.WORK_METHODS[method]))
-        elif method not in known_calls.CHECKS_AND_REPORTS and (
-            method not in known_calls.PURE_METHODS or _is_dropped(call)
-        ):
-            survey.doubt_about(call)
+    def _call_arguments(self, call: ast.Call, survey: Survey) -> None:
+        """The functions given to `map`, `sorted` and their like."""
+        for given in (*call.args, *(keyword.value for keyword in call.keywords)):
+            if code := given if isinstance(given, ast.Lambda) else defined_function(self._names, given):
+                survey.code.append(code)
+            elif last_name(call.func) in ("map", "filter") and call.args[:1] == [given]:
+                dotted = "bool" if isinstance(given, ast.Constant) else self._kinds.name_of(given)
+                survey.effects.append(Effect(known_call(dotted).does, call, dotted))
+
+
+_QUIET = (Does.NOTHING, Does.READS_ANNOTATIONS)
+
+
+def _makes_tasks(decorator: str) -> bool:
+    return decorator.partition(".")[0] in ("task", "task_group", "dag", "setup", "teardown", "asset")
 
 
 def _evaluated(root: ast.AST) -> Iterator[ast.AST]:
     """Leaves out the bodies of the functions that it only defines."""
-    pending: list[ast.AST] = list(root.body) if isinstance(root, Function) else [root]
+    pending: list[ast.AST] = [*root.body] if isinstance(root, Function) else [root]
+    pending = [root.body] if isinstance(root, ast.Lambda) else pending
     for node in pending:
         yield node
         if isinstance(node, Function | ast.Lambda):
-            pending += [*node.args.defaults, *filter(None, node.args.kw_defaults)]
-        elif not isinstance(node, ast.Name | ast.Constant) and not is_main_guard(node):
+            decorators = [found for found in getattr(node, "decorator_list", ()) if isinstance(found, ast.Call)]
+            given = [part for call in decorators for part in (*call.args, *call.keywords)]
+            pending += [*node.args.defaults, *filter(None, node.args.kw_defaults), *given]
+        elif isinstance(node, ast.ClassDef):
+            pending += node.body
+        elif isinstance(node, ast.If) and (is_main_guard(node) or is_type_checking_guard(node)):
+            pending += node.orelse
+        elif not isinstance(node, ast.Name | ast.Constant):
             pending += ast.iter_child_nodes(node)
-
-
-def _is_dropped(call: ast.Call) -> bool:
-    return isinstance(parent(call), ast.Expr)
 
 
 def _is_class_attribute(node: ast.expr) -> bool:
     """`self.instances`, where the class body makes the list that all its objects share."""
-    method = function_around(node) if isinstance(node, ast.Attribute) and last_name(node.value) == "self" else None
-    owner = class_around(method) if method else None
+    owner = self_class(node.value) if isinstance(node, ast.Attribute) else None
     symbol = inner_scope(owner).symbols.get(last_name(node)) if owner else None
     return isinstance(assigned_value(symbol), ast.List | ast.Dict | ast.Set)
 
 
-def _opens_for_writing(call: ast.Call) -> bool:
-    if last_name(call.func) != "open":
-        return False
-    mode = argument(call, 1 if isinstance(call.func, ast.Name) else 0, "mode")
+def _opens_for_writing(call: ast.Call, dotted: str) -> bool:
+    mode = argument(call, 0 if dotted.startswith("<") else 1, "mode")
     return mode is not None and not set(string_value(mode) or "w") <= set("rbt")
-
-
-def _changes_process(dotted: str) -> bool:
-    changing = ("os.environ.update", "os.environ.setdefault", "os.putenv", "os.chdir", "dotenv.load_dotenv")
-    return dotted in changing or dotted.startswith("sys.path.")
-
-
-def _only_reports(dotted: str) -> bool:
-    owner, _, name = dotted.rpartition(".")
-    return dotted == "print" or (owner == "logging" and name in LOG_METHODS) or name.endswith(("Error", "Exception"))

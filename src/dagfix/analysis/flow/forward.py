@@ -196,7 +196,7 @@ class Forward:
         if holder.calls and holder.calls[-1][0] is function:
             callers, is_all = [Holder(holder.calls[-1][1], result.path, holder.calls[:-1])], True
         else:
-            uses = self._sites._uses(function)
+            uses = self._sites.uses(function)
             found = [use if is_property(function) else final_call(use) for use in uses]
             callers = [Holder(call, result.path) for call in found if call]
             symbol = symbol_of(function)

@@ -41,7 +41,7 @@ def derived(end: End) -> Iterable[Holder]:
 class FlowGraph:
     def __init__(self, project: Project) -> None:
         self._names = project.names
-        self.sites = CallSites(project)
+        self.sites = project.fact(CallSites)
         backward = Backward(project, self.sites)
         self.sources = backward.sources
         self.origins = backward.origins
@@ -59,12 +59,17 @@ class FlowGraph:
             self._steps[holder] = self._forward.steps(holder)
         return self._steps[holder]
 
-    def trail(self, *starts: ast.AST | Holder, onward: Onward = stop) -> Trail:
-        """All that may hold the value of an expression, a parameter, a `def` or a `class`, and every use of it."""
+    def trail(
+        self, *starts: ast.AST | Holder, onward: Onward = stop, within: Callable[[Holder], bool] | None = None
+    ) -> Trail:
+        """All that may hold the value of an expression, a parameter, a `def` or a `class`, and every use of it.
+
+        A holder that is not `within` ends the trail, as STORED.
+        """
         found = dict.fromkeys(start if isinstance(start, Holder) else Holder(start) for start in starts)
         holders, ends = list(found), dict[End, None]()
         for holder in holders:
-            for step in self.steps(holder):
+            for step in self.steps(holder) if not within or within(holder) else [End(Use.STORED, holder)]:
                 if isinstance(step, End):
                     ends[step] = None
                 for reached in onward(step) if isinstance(step, End) else (step,):

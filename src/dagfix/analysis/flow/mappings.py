@@ -84,6 +84,7 @@ class Mappings:
         self._sites = self.provenance.sites
         self._answers: dict[tuple[str, ast.AST], Any] = {}
         self._open: list[tuple[str, ast.AST]] = []
+        self._leaning: dict[tuple[str, ast.AST], tuple[Any, int]] = {}
         self._cut_at = _DEEPEST
         self._only_calls: dict[Function, list[ast.Call]] = {}
 
@@ -106,7 +107,7 @@ class Mappings:
         if not calls:
             return self
         narrowed = copy.copy(self)
-        narrowed._answers, narrowed._open, narrowed._only_calls = {}, [], calls
+        narrowed._answers, narrowed._leaning, narrowed._open, narrowed._only_calls = {}, {}, [], calls
         return narrowed
 
     def entries(self, node: ast.AST) -> Entries:
@@ -161,10 +162,14 @@ class Mappings:
     def _once(
         self, question: str, node: ast.AST, compute: Callable[[Any], Answer], in_cycle: Answer, too_deep: Answer
     ) -> Answer:
-        """An answer that leaned on one still open is incomplete, so it is not kept."""
+        """An answer that leaned on one still open is incomplete, so it is kept only until that one is closed."""
         key, depth = (question, node), len(self._open)
         if key in self._answers:
             return self._answers[key]  # type: ignore[no-any-return]
+        if key in self._leaning:
+            answer, cut_at = self._leaning[key]
+            self._cut_at = min(self._cut_at, cut_at)
+            return answer  # type: ignore[no-any-return]
         if key in self._open:
             self._cut_at = min(self._cut_at, self._open.index(key))
             return in_cycle
@@ -176,6 +181,9 @@ class Mappings:
         self._open.pop()
         if self._cut_at >= depth:
             self._answers[key] = answer
+            self._leaning = {other: held for other, held in self._leaning.items() if held[1] < depth}
+        else:
+            self._leaning[key] = answer, self._cut_at
         self._cut_at = min(self._cut_at, outer_cut)
         return answer
 

@@ -199,6 +199,16 @@ def _is_imported(symbol: Symbol | None) -> bool:
     return symbol is not None and all(isinstance(binding, ast.alias) for binding in symbol.bindings)
 
 
+def words_in_strings(module: Module) -> dict[str, ast.Constant]:
+    """Each word of a string other than a docstring, with that string."""
+    found = {}
+    for node in module.nodes(ast.Constant):
+        outer = parent(node)
+        if type(node.value) is str and not isinstance(outer, ast.Expr):
+            found.update(dict.fromkeys(IDENTIFIER.findall(node.value), node))
+    return found
+
+
 def _query_names(module: Module) -> frozenset[str]:
     """pandas reads `@name` in `query` and `eval` from the caller's variables, as does a formula with `~`."""
     queries = module.strings if ".query(" in module.text or ".eval(" in module.text else ()

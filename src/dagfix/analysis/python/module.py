@@ -75,6 +75,14 @@ class Module:
         return [statement for statement in self.nodes(ast.ImportFrom) if statement.names[0].name == "*"]
 
     @cached_property
+    def attributes(self) -> dict[str, list[ast.Attribute]]:
+        """Each `x.name`, read or written, by that name."""
+        found: dict[str, list[ast.Attribute]] = {}
+        for node in self.nodes(ast.Attribute):
+            found.setdefault(node.attr, []).append(node)
+        return found
+
+    @cached_property
     def strings(self) -> list[str]:
         return [node.value for node in self.nodes(ast.Constant) if type(node.value) is str]
 

@@ -1,0 +1,249 @@
+"""Whether code gives the same result when it runs later: what it reads, against what may be changed meanwhile."""
+
+import ast
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from dagfix.analysis.airflow.api import task_decorator
+from dagfix.analysis.flow.call_graph import Code
+from dagfix.analysis.flow.effects import Effect, Effects, Survey
+from dagfix.analysis.flow.mappings import Mappings
+from dagfix.analysis.flow.strings import HOLE, known_text, may_equal
+from dagfix.analysis.libraries.known_calls import ENVIRONMENT_WORDS, Does, Kind, known_call
+from dagfix.analysis.project import Project
+from dagfix.analysis.python.module import Module
+from dagfix.analysis.python.scopes import Function, Scope
+from dagfix.analysis.python.tree import class_around, inner_scope, last_line, module_of, parent, scope_of, symbol_of
+
+_AIRFLOW_KEYS = "AIRFLOW_" + HOLE
+_KEYED = ("os.getenv", "os.environ.get", "os.environ.setdefault", "os.environ.pop", "os.putenv", "os.unsetenv")
+
+
+@dataclass(frozen=True)
+class Conflict:
+    read: ast.AST
+    change: ast.AST | None
+    """None for the clock, which moves by itself."""
+
+
+class Staleness:
+    """Use `project.fact(Staleness)`."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._effects = project.fact(Effects)
+        self._neighbours = cache(self._modules_beside)
+        self._changes = cache(self._changes_in)
+        self._loaded_before = cache(self._modules_before)
+        self._loads = cache(project.loads)
+
+    def conflict(
+        self, survey: Survey, place: ast.stmt, uses: Sequence[ast.AST], at_top_of: Sequence[Function] = ()
+    ) -> Conflict | None:
+        """Between what the surveyed code reads at `place` today, and all that may run from there until a use.
+
+        `at_top_of` has the functions that it would open, if all the uses are in those.
+        """
+        at_task_start = bool(at_top_of) and all(map(self._starts_task, at_top_of))
+        if not at_task_start and (clock := survey.first(Does.READS_CLOCK)):
+            return Conflict(clock, None)
+        reads = [*survey.effects, *(Effect(Does.READS_ENVIRONMENT, read.call, "airflow") for read in survey.reads)]
+        reads = [read for read in reads if read.does or known_call(read.name).gives is Kind.FRAME]
+        if not reads:
+            return None
+        neighbours = self._neighbours(module_of(place))
+        own = {effect.node for effect in survey.effects}
+        suspects = [
+            Conflict(read.node, change.node)
+            for read in {
+                (read.name, self._key(read), _is_of_files(read) and read.node): read for read in reads
+            }.values()
+            for module in neighbours
+            if self._may_concern(module, read)
+            for change in self._changes(module)
+            if change.node not in own and self._alters(change, read)
+        ]
+        if not suspects:
+            return None
+        running, earlier = self._meanwhile(place, uses, at_task_start), self._loaded_before(place)
+
+        def is_later(node: ast.AST) -> bool:
+            unit = scope_of(node).unit
+            if unit.outer:
+                return unit in running
+            return unit.module not in earlier and (
+                unit.module is not module_of(place) or last_line(node) > place.lineno
+            )
+
+        return next((found for found in suspects if found.change and is_later(found.change)), None)
+
+    @staticmethod
+    def _may_concern(module: Module, read: Effect) -> bool:
+        """A quick sieve by the file's words."""
+        if read.does & (Does.READS_FILE | Does.LISTS_FILES | Does.READS_REMOTE):
+            return True
+        library = _library_of(read)
+        return module.fact(_may_set_environment) or bool(library and library in module.text)
+
+    def _meanwhile(self, place: ast.stmt, uses: Sequence[ast.AST], at_task_start: bool) -> set[Scope]:
+        """The functions that the rest of the parse may run, and then the tasks that lead to a use."""
+        graph, home = self._project.calls, module_of(place)
+        neighbours, earlier = self._neighbours(home), self._loaded_before(place)
+        starts = [module.scope for module in neighbours if module not in earlier and module is not home]
+        later = (found for found in home.tree.body if last_line(found) >= place.lineno and found is not place)
+        called = (self._effects.direct(found).code for found in later if not isinstance(found, Function))
+        starts += (inner_scope(code) for codes in called for code in codes)
+        leading = [] if at_task_start else [node for use in uses for node in graph.leading_to(use)]
+        users = [node for node in leading if isinstance(node, Scope) and node.outer and node.module in neighbours]
+        is_callback = any(self._is_callback(scope.node) for scope in users)
+        for module in neighbours:
+            functions = (found for found in module.functions if inner_scope(found) in graph.handed)
+            starts += (inner_scope(found) for found in functions if is_callback or self._runs_around_task(found))
+        return graph.run_by([*starts, *users], neighbours, stop_at={module.scope for module in (home, *earlier)})
+
+    def _changes_in(self, module: Module) -> list[Effect]:
+        units = (module.tree, *module.functions, *module.nodes(ast.Lambda))
+        changing = (Does.CHANGES | Does.MAY_DO_ANYTHING) & ~Does.BUILDS_TASK
+        return [effect for unit in units for effect in self._effects.direct(unit).all(changing)]
+
+    def _modules_beside(self, module: Module) -> dict[Module, None]:
+        """All that may be loaded in one process with it."""
+        project = self._project
+        found = dict.fromkeys(
+            project.modules[path] for path in project.phases.paths(project.phases.running(module.scope))
+        )
+        pending = list(found)
+        for known in pending:
+            new = {other: None for run in project.imports.of(known).values() for other in run if other not in found}
+            found |= new
+            pending += new
+        return found
+
+    def _modules_before(self, place: ast.stmt) -> set[Module]:
+        """What its own file has imported by then."""
+        project, module = self._project, module_of(place)
+        statements = [found for found in module.import_statements if found in module.tree.body]
+        run = [other for found in statements if found.lineno < place.lineno for other in project.imports.run_by(found)]
+        paths = frozenset().union(*(self._loads(other.path) for other in run)) - {module.path}
+        return {project.modules[path] for path in paths}
+
+    def _starts_task(self, function: Function) -> bool:
+        return self._project.phases.is_task_entry(function) and not self._is_callback(function)
+
+    def _names_given_as(self, function: Function) -> Iterator[str]:
+        is_task = task_decorator(self._project.names, function)
+        for place in () if is_task else self._project.calls.fate(function).handed_at:
+            outer = parent(place)
+            is_decorated = isinstance(outer, Function | ast.Call)  # by `task`
+            yield (outer.arg or "") if isinstance(outer, ast.keyword) else "python_callable" if is_decorated else ""
+
+    def _is_callback(self, code: ast.AST) -> bool:
+        """It may run after any task's work."""
+        if not isinstance(code, Function):
+            return False
+        is_hook = class_around(code) and code.name in ("post_execute", "on_kill", "notify")
+        return bool(is_hook) or any(name != "python_callable" for name in self._names_given_as(code))
+
+    def _runs_around_task(self, function: Function) -> bool:
+        if class_around(function):
+            return function.name == "pre_execute" or (function.name == "execute" and _calls_super(function))
+        return any(name in ("pre_execute", "on_execute_callback") for name in self._names_given_as(function))
+
+    def _alters(self, change: Effect, read: Effect) -> bool:
+        if change.does & Does.SETS_ENVIRONMENT:
+            if read.does & Does.READS_ENVIRONMENT:
+                return may_equal(self._key(change), _AIRFLOW_KEYS if read.name == "airflow" else self._key(read))
+            return _is_of_files(read) and change.name.endswith("chdir")
+        if _is_of_files(read) and self._may_write(change, read):
+            return True
+        if read.does & Does.READS_REMOTE and change.does & (Does.WRITES_REMOTE | Does.MAY_DO_ANYTHING):
+            return True
+        return self._configures(change, read)
+
+    def _key(self, effect: Effect) -> str:
+        node = effect.node
+        if isinstance(node, ast.Subscript):
+            return known_text(self._project.names, node.slice)
+        is_keyed = isinstance(node, ast.Call) and node.args and effect.name in _KEYED
+        return known_text(self._project.names, node.args[0]) if isinstance(node, ast.Call) and is_keyed else HOLE
+
+    @staticmethod
+    def _configures(change: Effect, read: Effect) -> bool:
+        """Any call into a library that is not known to be harmless may set the defaults of its later calls."""
+        is_setting = change.does & Does.CHANGES_OBJECT or isinstance(parent(change.node), ast.Expr)
+        return bool(is_setting and _library_of(read)) and _library_of(change) == _library_of(read)
+
+    def _may_write(self, change: Effect, read: Effect) -> bool:
+        if change.does & Does.RUNS_COMMAND:
+            return True
+        if change.does & Does.WRITES_FILE and read.does & Does.LISTS_FILES:
+            return True
+        if not change.does & (Does.WRITES_FILE | Does.UNKNOWN):
+            return False
+        ours, theirs = self._ingredients(_path_parts(read.node)), self._ingredients(_all_parts(change.node))
+        if change.does & Does.UNKNOWN:
+            return bool(ours & theirs)
+        our_names, their_names = _file_names(ours), _file_names(theirs)
+        return not our_names or not their_names or bool(our_names & their_names)
+
+    def _ingredients(self, parts: Iterable[ast.AST]) -> set[str]:
+        """The literal pieces from which the expressions are made."""
+        mappings, pending = self._project.fact(Mappings), list(parts)
+        seen = set(pending)
+        for node in pending:
+            if not isinstance(node, Code | ast.ClassDef | ast.Constant):
+                values = mappings.values(node)
+                inner = (
+                    values
+                    if values != [node]
+                    else [found for found in ast.iter_child_nodes(node) if isinstance(found, ast.expr | ast.keyword)]
+                )
+                pending += [found for found in inner if found not in seen]
+                seen.update(inner)
+        texts = (node.value for node in pending if isinstance(node, ast.Constant) and isinstance(node.value, str))
+        return {piece for text in texts for piece in text.split("/") if len(piece) > 2}
+
+
+def _library_of(effect: Effect) -> str:
+    """Empty for Python's own, for Airflow and for a method."""
+    top, dot, _ = effect.name.partition(".")
+    return "" if not dot or top == "airflow" or top.startswith("<") or top in sys.stdlib_module_names else top
+
+
+def _is_of_files(read: Effect) -> bool:
+    return bool(read.does & (Does.READS_FILE | Does.LISTS_FILES))
+
+
+def _may_set_environment(module: Module) -> bool:
+    return bool(ENVIRONMENT_WORDS.search(module.text))
+
+
+def _path_parts(read: ast.AST) -> list[ast.AST]:
+    return _all_parts(read)[:1]
+
+
+def _all_parts(node: ast.AST) -> list[ast.AST]:
+    """What a call is given, with the object that it is called on."""
+    if not isinstance(node, ast.Call):
+        return []
+    is_method = isinstance(node.func, ast.Attribute) and not _is_imported(node.func)
+    owner = [node.func.value] if isinstance(node.func, ast.Attribute) and is_method else []
+    return [*owner, *node.args, *(given.value for given in node.keywords)]
+
+
+def _is_imported(node: ast.expr) -> bool:
+    while isinstance(node, ast.Attribute):
+        node = node.value
+    symbol = symbol_of(node)
+    return symbol is not None and isinstance(parent(symbol.bindings[0]), ast.Import)
+
+
+def _file_names(pieces: Iterable[str]) -> set[str]:
+    """By their endings, since the rest of a name may be computed."""
+    return {piece.rpartition(".")[2] for piece in pieces if "." in piece}
+
+
+def _calls_super(method: Function) -> bool:
+    return any(scope_of(use).node is method for use in module_of(method).free_names.get("super", ()))
