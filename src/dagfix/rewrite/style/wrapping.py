@@ -184,7 +184,7 @@ class _Breaker:
         text = module.text[start:end]
         is_hopeless = (
             len(items) == 1
-            and isinstance(getattr(items[0], "value", ""), str)
+            and isinstance(getattr(items[0], "value", None), str)
             and len(inner + text_of(items[0])) > self._limit
         )
         if (is_hopeless and not self._is_formatted) or (
