@@ -26,8 +26,9 @@ docs: $(INSTALLED)
 ecosystem: $(INSTALLED)
 	"$(BIN)/python" scripts/ecosystem.py "$(or $(CORPUS),$(error give CORPUS=folder))" $(ARGS)
 
+# BENCH is speed (of dagfix itself) or savings (the parse time that it removes from the CORPUS, beside airflint).
 bench: $(INSTALLED)
-	PYTHONPATH=scripts "$(BIN)/python" benchmarks/speed.py $(if $(CORPUS),--corpus "$(CORPUS)") $(ARGS)
+	PYTHONPATH=scripts "$(BIN)/python" benchmarks/$(or $(BENCH),speed).py $(if $(CORPUS),--corpus "$(CORPUS)") $(ARGS)
 
 $(INSTALLED): pyproject.toml
 	test -x "$(BIN)/python" || $(PYTHON) -m venv .venv

@@ -1,6 +1,7 @@
 """CPU time and memory of dagfix beside ast.parse, ruff's AIR rules and airflint, in one run.
 
 Each tool is a process of its own, start-up included, and gets the same Python files. Of the repeats, the least counts.
+Exit status 1 means that a target was missed.
 """
 
 import argparse
@@ -92,7 +93,25 @@ def install_airflint(folder: Path) -> Path:
     return python
 
 
-def main() -> None:
+def meets_targets(generated: dict[int, dict[str, Cost]], corpus: dict[str, Cost] | None) -> bool:
+    targets = {}
+    inputs = {f"{size} DAG files": found for size, found in generated.items()}
+    for label, found in (inputs | ({"all checkouts": corpus} if corpus else {})).items():
+        ratio = found["check"].seconds / found["ast.parse"].seconds
+        targets[f"{label}: check takes {ratio:.1f} times ast.parse (target: 8, aim: 5)"] = ratio <= 8
+    for size, found in generated.items():
+        if size // 10 in generated:
+            growth = max(found[tool].seconds / generated[size // 10][tool].seconds for tool in ("check", "dry run"))
+            targets[f"ten times the files take {growth:.1f} times as long (target: 12)"] = growth <= 12
+        if size == 10_000:
+            peak = max(found[tool].megabytes for tool in ("check", "dry run"))
+            targets[f"{size} DAG files take {peak:.0f} MB (target: under 1000)"] = peak < 1000
+    for text, met in targets.items():
+        print(f"{'ok' if met else 'MISSED':6} {text}")
+    return all(targets.values())
+
+
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", type=Path, help="a folder of checkouts")
     add_options(parser)
@@ -100,12 +119,14 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--no-airflint", action="store_true")
     options = parser.parse_args()
+    generated, total = {}, None
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
         airflint = None if options.no_airflint else install_airflint(scratch / "airflint")
         for size in options.sizes:
             peer = airflint if size == min(options.sizes) else None
-            show(f"{size} DAG files", costs(write_project(scratch / "many", size), options.repeats, peer))
+            generated[size] = costs(write_project(scratch / "many", size), options.repeats, peer)
+            show(f"{size} DAG files", generated[size])
             show(
                 f"one file of {size // 10} tasks",
                 costs(write_one_file(scratch / "one", size // 10), options.repeats, None),
@@ -126,7 +147,8 @@ def main() -> None:
                 for name, all_ in by_tool.items()
             }
             show("all checkouts", total)
+    return int(not meets_targets(generated, total))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -2,7 +2,7 @@
 
     python benchmarks/timing.py [--airflow PYTHON|VERSION] [--files 100]
 
-It writes DAG files in the usual shapes, and checks four targets. Exit status 1 means that one was missed.
+It writes DAG files in the usual shapes, and checks its targets. Exit status 1 means that one was missed.
 """
 
 import argparse
@@ -10,7 +10,10 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+
+from processors import deployed
 
 from dagfix.analysis.project import Project
 from dagfix.evidence.environment.airflows import Airflow, find_airflow
@@ -19,10 +22,16 @@ from dagfix.evidence.options import SILENT, EvidenceOptions
 from dagfix.evidence.results import FileEvidence
 from dagfix.evidence.sandbox.session import open_sandbox
 from dagfix.project.load_workspace import load_workspace
+from dagfix.report.figures import Pass
 from dagfix.workflows.compare import compare
 from dagfix.workflows.measure import measure
 
 DELAY = 0.3
+PLUGIN = """\
+import sys
+if sys.argv[1] in ("scheduler", "dag-processor"):
+    import boto3, pandas
+"""
 DAG = """\
 import datetime
 from airflow import DAG
@@ -41,9 +50,9 @@ with DAG("dag_{number}", start_date=datetime.datetime(2024, 1, 1), schedule="@da
 """
 
 
-def dag_text(number: int, rewritten: bool = False) -> str:
-    """Every fourth file imports pandas, another boto3, and all read a Variable."""
-    library = ("pandas", "csv", "boto3", "csv")[number % 4]
+def dag_text(number: int, rewritten: bool = False, is_light: bool = False) -> str:
+    """All read a Variable. Unless they are light, every fourth file imports pandas, and another boto3."""
+    library = "csv" if is_light else ("pandas", "csv", "boto3", "csv")[number % 4]
     return DAG.format(
         number=number,
         tasks=2 + number % 20,
@@ -76,9 +85,9 @@ def parse_plainly(before: Project, after: Project, airflow: Airflow) -> None:
                 sys.exit("The benchmark's DAG files need pandas and boto3.")
 
 
-def cost(folder: Path, airflow: Airflow, files: int) -> tuple[str, bool]:
-    before = project(folder / "before", airflow, files, dag_text)
-    after = project(folder / "after", airflow, files, lambda number: dag_text(number, rewritten=True))
+def cost(folder: Path, airflow: Airflow, files: int, is_light: bool = False) -> tuple[str, bool]:
+    before = project(folder / "before", airflow, files, partial(dag_text, is_light=is_light))
+    after = project(folder / "after", airflow, files, partial(dag_text, rewritten=True, is_light=is_light))
     found: list[FileEvidence] = []
     first = spent_on(lambda: parse_plainly(before, after, airflow))
     full = spent_on(lambda: found.extend(compare(before, after, airflow, EvidenceOptions()).files))
@@ -86,8 +95,31 @@ def cost(folder: Path, airflow: Airflow, files: int) -> tuple[str, bool]:
     wall, cpu = (2 * spent / (one + other) for spent, one, other in zip(full, first, last, strict=True))
     proved = sum(file.proof == "same" for file in found)
     faster = sum(file.verdict == "faster" for file in found)
-    text = f"{wall:.1f} times one plain parse of each side, {cpu:.1f} in CPU time (target: under 8)"
-    return f"{text}; {proved} of {files} proved, {faster} faster, in {full[0]:.0f} s", wall < 8 and proved == files
+    text = f"{wall:.1f} times one plain parse of each side, {cpu:.1f} in CPU time (target: 4, in wall time)"
+    return f"{text}; {proved} of {files} proved, {faster} faster, in {full[0]:.0f} s", wall <= 4 and proved == files
+
+
+def cost_of_light_files(folder: Path, airflow: Airflow, files: int) -> tuple[str, bool]:
+    return cost(folder, airflow, 3 * files, is_light=True)
+
+
+def agreement_with_the_real_processor(folder: Path, airflow: Airflow, _files: int) -> tuple[str, bool]:
+    """In CPU seconds a pass, with the fixed cost: as written, rewritten, and with only a preloading plugin."""
+    found = {}
+    for name in ("before", "after", "plugin"):
+        root = folder / name
+        if name == "plugin":
+            (root / "plugins").mkdir(parents=True)
+            (root / "plugins" / "preload.py").write_text(PLUGIN)
+        version = project(root, airflow, 12, partial(dag_text, rewritten=name == "after"))
+        ours = Pass.of(measure(version, airflow, EvidenceOptions())).cpu_seconds
+        with deployed(airflow.python, root, ["bucket"]) as real:
+            found[name] = (
+                ours,
+                real.dag_processor() if airflow.release >= (3, 0) else sum(real.file_processor().values()),
+            )
+    text = ", ".join(f"{name} {ours:.2f} s against {real:.2f} s" for name, (ours, real) in found.items())
+    return f"{text} (target: within 20%)", all(abs(ours / real - 1) <= 0.2 for ours, real in found.values())
 
 
 def false_alarms_between_runs(folder: Path, airflow: Airflow, files: int) -> tuple[str, bool]:
@@ -117,6 +149,8 @@ def known_delay(folder: Path, airflow: Airflow, files: int) -> tuple[str, bool]:
 def main() -> int:
     checks = {
         "cost": cost,
+        "light": cost_of_light_files,
+        "real": agreement_with_the_real_processor,
         "between": false_alarms_between_runs,
         "delay": known_delay,
     }

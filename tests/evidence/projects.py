@@ -60,14 +60,14 @@ def project_at(root, python, named="dags", **options):
 def prove(changes, python, options, named="dags", allow_unproved=allow_none, **project_options):
     project, airflow = project_at(changes.root, python, named, **project_options)
     with open_sandbox(project, project, airflow, options, SILENT) as sandbox:
-        return verify(project, changes(), changes, sandbox, allow_unproved)
+        return verify(project, changes(), changes, sandbox, allow_unproved, for_parse_time=["speed"])
 
 
 class Replacements:
     """Each change replaces one piece of text. Calling it replays them, less those refused."""
 
-    def __init__(self, root):
-        self.root = root
+    def __init__(self, root, codemod="test"):
+        self.root, self.codemod = root, codemod
         self.changes = []
 
     def add(self, subject, name, old, new, about=None, **declared):
@@ -79,9 +79,9 @@ class Replacements:
         changed, findings = {}, []
         for change, old, new in self.changes:
             path: Path = change.edits[0].path
-            applied = ("test", change.path, change.subject) not in refused
+            applied = (self.codemod, change.path, change.subject) not in refused
             findings.append(
-                Finding("test", change.path, 1, 1, change.subject, "fixed", "", change=change, applied=applied)
+                Finding(self.codemod, change.path, 1, 1, change.subject, "fixed", "", change=change, applied=applied)
             )
             if applied:
                 source = changed.get(path) or (Source.decode(path, path.read_bytes()) if old else Source(path, ""))

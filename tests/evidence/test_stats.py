@@ -52,3 +52,12 @@ def test_a_noisy_file_is_sampled_again_while_it_hides_a_slower_pass():
 def test_a_slower_machine_is_not_a_slower_file(seconds, floor, wanted):
     earlier = Record(Parse(), [(0.99, 0.99), (1.0, 1.0), (1.01, 1.01)], {}, floor_cpu_seconds=0.1)
     assert trend(earlier, [seconds - 0.01, seconds, seconds + 0.01], floor) == wanted
+
+
+@pytest.mark.parametrize(("shift", "wanted", "share"), [(0, "same", 0.95), (-0.6, "faster", 0.9)])
+def test_two_pairs_give_a_verdict_with_the_noise_of_all_files(shift, wanted, share):
+    chance = random.Random(2)
+    files = [[[mean * chance.gauss(1, 0.12) for _ in range(2)] for mean in (1, 1 + shift)] for _ in range(500)]
+    noise = stats.Noise.of(side for sides in files for side in sides)
+    verdicts = [stats.verdict(stats.paired_change(old, new, noise), 1) for old, new in files]
+    assert verdicts.count(wanted) / len(files) >= share

@@ -1,10 +1,14 @@
 import io
+import json
 from dataclasses import replace
 
+import pytest
 from rich.console import Console
 
 import sample_runs as samples
 from dagfix.evidence.results import Difference, LoadFailure, Parse
+from dagfix.report.document import as_json
+from dagfix.report.run import Run
 from dagfix.report.timing import print_evidence, print_measurement
 
 
@@ -25,6 +29,21 @@ def test_the_table_has_before_after_and_floor(tmp_path):
     assert row(lines, "Floor")[-2:] == ["40", "ms"]
     assert "Proof on Airflow 2.11.2: 2 of 3 files give the same DAGs; 1 could not be compared." in " ".join(lines)
     assert "     dags/sync.py:4" in lines
+
+
+def test_the_fixed_cost_is_in_what_people_see_and_lookups_are_apart():
+    files = [samples.timed("dags/a.py", 0.9, 0.1), replace(samples.timed("dags/ignored.py", 0.1, 0), after=None)]
+    conditions = replace(samples.CONDITIONS, lookup_seconds=0.025)
+    evidence = samples.evidence(files, fixed_seconds=0.1, conditions=conditions)
+    lines = printed(print_evidence, evidence)
+    assert row(lines, "dags/a.py")[:5] == ["1.00", "s", "200", "ms", "-80%"]
+    assert row(lines, "One pass over 2 files")[:5] == ["1.20", "s", "200", "ms", "-83%"]
+    assert row(lines, "A parse pass is")[:3] == ["1.00", "s", "faster"]
+    assert row(lines, "DAG processor CPU a day:")[:5] == ["0.96", "h", "->", "0.16", "h,"]
+    assert row(lines, "Look-ups come on top, at 25 ms each:")[:5] == ["100", "ms", "->", "0", "ms"]
+    total = json.loads(as_json(Run(None, evidence)))["total"]
+    assert [total[key] for key in ("before_s", "after_s", "floor_s", "fixed_s")] == [1, 0.1, 0.02, 0.1]
+    assert (total["before_cpu_hours_per_day"], total["before_with_fixed_s"]) == pytest.approx((0.8, 1.2))
 
 
 def test_a_thousand_files_fit_a_screen_and_the_slower_one_shows():

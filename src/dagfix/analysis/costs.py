@@ -32,7 +32,7 @@ class Work:
     own_seconds: float = 0
     """Less what other lines of the project, or for a function other functions, took meanwhile."""
     calls: int = 0
-    """How often a function was called, or a line called Python code. In a very long parse, quick calls are missed."""
+    """A line that calls no Python code has the count of its function. In a very long parse, quick calls are missed."""
     variables: int = 0
     connections: int = 0
     own_lookups: int = 0

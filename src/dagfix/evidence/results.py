@@ -49,7 +49,7 @@ class Cost:
     seconds: float
     site: Site | None = None
     calls: int = 0
-    """How often a line ran in the parse, if it calls Python code."""
+    """How often a line ran in the parse."""
     lookups: int = 0
     builds_tasks: bool = False
     """Most of the line's time is Airflow's, building a DAG or a task."""

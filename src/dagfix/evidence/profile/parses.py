@@ -46,9 +46,14 @@ def work_by_line(recording: Message, root: Path = Path()) -> dict[Line, Work]:
 
     lines = _work_by(line, recording)
     runs: Counter[Line] = Counter()
-    for caller, _, count in recording["calls"]:
+    function_calls: Counter[tuple[object, ...]] = Counter()
+    for caller, callee, count in recording["calls"]:
         if caller:
             runs[line(caller)] = max(runs[line(caller)], count)
+        if callee:
+            function_calls[callee[0], callee[2], callee[3]] += count
+    for (place, *_), _ in recording["work"]:
+        runs.setdefault(line(place), function_calls[place[0], place[2], place[3]])
     for each, count in runs.items():
         lines[each] += Work(calls=count)
     return dict(lines)
