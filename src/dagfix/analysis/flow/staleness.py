@@ -1,6 +1,7 @@
 """Whether code gives the same result when it runs later: what it reads, against what may be changed meanwhile."""
 
 import ast
+import builtins
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -208,8 +209,9 @@ class Staleness:
 
 def _library_of(effect: Effect) -> str:
     """Empty for Python's own, for Airflow and for a method."""
-    top, dot, _ = effect.name.partition(".")
-    return "" if not dot or top == "airflow" or top.startswith("<") or top in sys.stdlib_module_names else top
+    top = effect.name.partition(".")[0]
+    is_pythons = top in sys.stdlib_module_names or hasattr(builtins, top)
+    return "" if is_pythons or top == "airflow" or top.startswith("<") else top
 
 
 def _is_of_files(read: Effect) -> bool:
