@@ -98,7 +98,8 @@ def test_a_callable_that_starts_afresh_is_rescheduled(tmp_path, code):
         (
             ", execution_timeout=timedelta(minutes=20), retries=2",
             (2, 11),
-            "after 1 hour by timeout, as it did by execution_timeout (3 tries of 20 minutes)",
+            "1 hour 10 minutes by timeout, as it did by execution_timeout"
+            " (3 tries of 20 minutes, and 10 minutes between them)",
         ),
     ],
 )

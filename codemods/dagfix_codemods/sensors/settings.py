@@ -1,24 +1,38 @@
-"""What a sensor's arguments may be, from its call, the `default_args` in force and its class."""
+"""What a sensor's arguments may be, from its call, the `default_args` in force, its class, policies and options."""
 
 import ast
+import math
 from collections.abc import Iterable
 from typing import Any
 
+from dagfix.analysis.airflow.policies import Policies
 from dagfix.analysis.flow.callsites import self_class
-from dagfix.analysis.flow.durations import seconds
+from dagfix.analysis.flow.durations import MINUTE, WEEK, seconds
 from dagfix.analysis.flow.mappings import Mappings, either, merged
 from dagfix.analysis.flow.values import UNKNOWN
-from dagfix.analysis.project import Project
+from dagfix.analysis.python.hidden_uses import Obstacle
 from dagfix.catalog import ClassProfile
 from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.sensors.sites import Sensor
+
+# What an argument is where nothing sets it.
+_DEFAULTS = {"poke_interval": MINUTE, "timeout": WEEK, "execution_timeout": math.inf, "retry_delay": 5 * MINUTE}
+_DEFAULTS |= {"max_retry_delay": math.inf, "pool_slots": 1}
+# The option of Airflow that changes such a default, and the first version that reads it.
+_OPTIONS = {
+    "timeout": ("sensors", "default_timeout", (2, 3)),
+    "execution_timeout": ("core", "default_task_execution_timeout", (2, 3)),
+    "retries": ("core", "default_task_retries", (1, 0)),
+    "retry_delay": ("core", "default_task_retry_delay", (2, 4)),
+    "deferrable": ("operators", "default_deferrable", (2, 0)),
+}
 
 
 class Settings:
     """Apart from `require_missing`, the answers are about what can be read."""
 
-    def __init__(self, project: Project, sensor: Sensor, profile: ClassProfile) -> None:
-        self._project = project
+    def __init__(self, sensor: Sensor, profile: ClassProfile) -> None:
+        self._project = sensor.project
         self._sensor = sensor
         self._entries = sensor.settings
         self._profile = profile
@@ -28,7 +42,14 @@ class Settings:
         return key in self._entries.certain or key in self._profile.presets
 
     def may_be_set(self, key: str) -> bool:
-        return key in self._entries.values or key in self._profile.presets
+        return key in self._entries.values or key in self._profile.presets or self.is_set_by_site(key)
+
+    def is_set_by_site(self, key: str) -> bool:
+        """By a cluster policy, or by an option that differs from Airflow's own default."""
+        return bool(self.policy_writes(key)) or any(one not in (None, _DEFAULTS.get(key)) for one in self._site(key))
+
+    def policy_writes(self, key: str) -> list[ast.expr]:
+        return self._project.fact(Policies).writes(key, self._sensor.tasks[0])
 
     def is_always(self, key: str, value: object = True) -> bool:
         return all(option == value for option in self._options(key))
@@ -36,8 +57,9 @@ class Settings:
     def may_be_true(self, key: str) -> bool:
         return any(self._options(key))
 
-    def numbers(self, key: str, default: float) -> set[float] | None:
+    def numbers(self, key: str) -> set[float] | None:
         """Every number or length of time that it may be; None if that is not known."""
+        default = _DEFAULTS.get(key, 0)
         found: set[float] = set()
         for option in self._options(key):
             if option is UNKNOWN or isinstance(option, str):
@@ -70,19 +92,31 @@ class Settings:
 
     def blocked(self, key: str, reason: str, cure: str) -> Blocked:
         """At the place where the key is set."""
-        written = self._entries.values.get(key)
+        written = self.policy_writes(key) or self._entries.values.get(key)
+        if not written and key in _OPTIONS and self.is_set_by_site(key):
+            option = self._project.workspace.airflow_config.all(*_OPTIONS[key][:2])[0]
+            return Blocked(Obstacle(reason, option.path, option.line, cure))
         return Blocked.at(written[0] if written else self._sensor.definition or self._sensor.node, reason, cure)
 
     def _options(self, key: str) -> list[Any]:
         """Constants as their values, other expressions as nodes, and None where it is not set."""
-        options = self._followed(self._entries.values.get(key, ()))
+        options = self._followed([*self._entries.values.get(key, ()), *self.policy_writes(key)])
         is_given = key in self._entries.certain
         if key not in self._profile.presets:
-            return options if is_given else [*options, None]
+            return options if is_given else [*options, *self._site(key)]
         if is_given and (self._profile.forwards(key) or key == "deferrable"):
             return options
         preset = self._profile.presets[key]
         return [*options, *(self._worked_out(key) if preset is None else [ast.literal_eval(preset)])]
+
+    def _site(self, key: str) -> list[Any]:
+        """The defaults that the project's deployment files give it."""
+        section, name, since = _OPTIONS.get(key, ("", "", (1, 0)))
+        if not name or key not in self._profile.parameters or (self._project.target or since) < since:
+            return [None]
+        options = self._project.workspace.airflow_config.all(section, name)
+        values = ((one.switch if key == "deferrable" else one.number, one.value) for one in options)
+        return [None if text == "" else UNKNOWN if value is None else value for value, text in values] or [None]
 
     def _worked_out(self, key: str) -> list[Any]:
         """What a class of the project gives its base, where that is no literal."""

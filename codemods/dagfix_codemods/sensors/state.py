@@ -1,188 +1,181 @@
-"""What the project's own code keeps from one poke to the next. Each reschedule parses the file in a new process."""
+"""What the project's own code keeps from one poke to the next. Each reschedule starts a new process."""
 
 import ast
 from collections.abc import Iterator
 
-from dagfix.analysis.flow.calls import call_given, defaults, parameters
-from dagfix.analysis.flow.callsites import self_class
+from dagfix.analysis.flow.kinds import Kinds
+
+from dagfix.analysis.airflow.task_code import Code
+from dagfix.analysis.flow.callsites import CallSites, self_class
+from dagfix.analysis.flow.effects import Effect, Effects
 from dagfix.analysis.flow.mappings import Mappings
-from dagfix.analysis.flow.strings import HOLE, known_text, may_equal
-from dagfix.analysis.libraries.known_calls import MUTATORS
-from dagfix.analysis.project import Project
-from dagfix.analysis.python.scopes import Function
-from dagfix.analysis.python.tree import (
-    argument,
-    call_of,
-    class_around,
-    is_inside,
-    keyword,
-    last_name,
-    parent,
-    scope_of,
-    symbol_of,
-)
-from dagfix.catalog.reader.flow import ValueFlow
-from dagfix.catalog.reader.methods import read_method
-from dagfix.rewrite.engine.codemod import Blocked
-from dagfix_codemods.sensors.pokes import Code, Poke, ingredients, poke_of, run_by
-from dagfix_codemods.sensors.sites import Sensor
+from dagfix.analysis.flow.strings import known_text, may_equal
+from dagfix.analysis.flow.values import is_mutating_method
+from dagfix.analysis.libraries.known_calls import Does, Kind
+from dagfix.analysis.python.hidden_uses import Obstacle
+from dagfix.analysis.python.tree import ancestors, call_of, inner_scope, last_name, parent, scope_of, symbol_of, text_of
+from dagfix_codemods.sensors.poke import Poke
 
 KEEPS_STATE = "it keeps state between pokes, which each reschedule loses"
-KEEPS_XCOM = "it keeps state in its own XCom, which each reschedule clears"
 _CURE = "keep that in a Variable or outside Airflow"
-_MUTATORS = MUTATORS | {"appendleft", "popleft", "rotate"}
-_CACHES = frozenset({"cache", "lru_cache", "cached_property"})
-_CHANGING_CALLS = frozenset({"now", "utcnow", "today", "yesterday", "tomorrow", "days_ago", "uuid1", "uuid4"})
-_CHANGING_PREFIXES = ("random.", "time.time", "time.monotonic", "time.perf_counter", "tempfile.mk")
+_CACHED = "it caches a reading or an action for all its pokes, which each reschedule would repeat"
+_CACHES = frozenset({"cache", "lru_cache", "cached_property", "cached", "cachedmethod", "memoize"})
+_DIFFERS_IF_REPEATED = Does.READS_CLOCK | Does.LISTS_FILES | Does.READS_REMOTE | Does.WRITES_FILE | Does.WRITES_REMOTE
 
 
-def refuse_if_stateful(project: Project, sensor: Sensor) -> None:
-    poke = poke_of(project, sensor)
-    read = [name for code in poke.reached for name in run_by(code) if _is_from_outside(name, code)]
-    fields = [node for code in poke.reached for node in run_by(code) if _is_field(node)]
-    lasting = [*_lasting_parameters(poke), *filter(_is_variable, read), *filter(call_given, fields)]
-    for found in (_writers(project, poke), _changes(project, poke, lasting), _first_readings(project, poke)):
-        if state := next(found, None):
-            raise Blocked.at(state, KEEPS_STATE, _CURE)
-    if push := next(_pushes_pulled(project, sensor, poke), None):
-        raise Blocked.at(push, KEEPS_XCOM, _CURE)
-    for call in ingredients(project, [*poke.arguments, *read, *fields]):
-        if _is_changing(project, call) and not poke.runs(call):
-            cure = "use a template, such as {{ data_interval_end }}"
-            raise Blocked.at(call, "it uses a time or a random value that each reschedule would work out anew", cure)
+def lost_state(poke: Poke) -> Iterator[Obstacle]:
+    for entry in poke.entries:
+        is_known = isinstance(entry.written, ast.expr) and _provenance_knows(poke, entry.written)
+        if entry.code is None and not is_known:
+            cure = "set the mode if it keeps no state between pokes"
+            yield Obstacle.at(entry.written, "its callable cannot be read", cure)
+    for node in poke.running:
+        if _changes_what_lasts(poke, node):
+            yield Obstacle.at(node, KEEPS_STATE, _CURE)
+    for effect in poke.effects:
+        if effect.does & Does.SETS_ENVIRONMENT:
+            yield Obstacle.at(effect.node, KEEPS_STATE, _CURE)
+    for effect in _cached_effects(poke):
+        if effect.does & _DIFFERS_IF_REPEATED or (effect.does & Does.READS_FILE and is_read_again(poke, effect)):
+            yield Obstacle.at(effect.node, _CACHED, _CURE)
 
 
-def _writers(project: Project, poke: Poke) -> Iterator[ast.AST]:
-    """To globals, to a closure, or to an object that was there before the poke."""
-    # The catalog has read the methods that `poke` calls, but neither functions nor a method used as a callable.
-    has_poke = any(method.name == "poke" for method in poke.methods)
-    callables = [code for code in poke.entries if getattr(code, "name", "") != "poke"]
-    unread = [code for code in poke.reached if not has_poke or code in callables or code not in poke.methods]
-    calls = project.fact(Mappings).provenance.sites.calls
-    made_anew = {
-        class_around(code)
-        for code in unread
-        if isinstance(code, Function) and code.name == "__init__"
-        if not any(project.phases.parsing(call) and not poke.runs(call) for call in calls(code) or ())
-    }
-    for code in unread:
-        function = _as_function(code)
-        method = read_method(function, ValueFlow(function).run())
-        # What an inner function shares lasts for one poke, unless a decorator made it.
-        outers = [outer for outer in unread if outer is not code and is_inside(code, outer)]
-        is_passing = outers and not any(isinstance(parent(use), ast.Return) for use in _uses(code))
-        if (method.shared_writes and not is_passing) or (method.writes and _class_of(code) not in {None, *made_anew}):
-            yield code
+def doubtful_state(poke: Poke) -> Iterator[str]:
+    effects = poke.project.fact(Effects)
+    cached = [read for code in filter(_is_cached, poke.code) for read in effects.of(code).reads]
+    fresh = {read.key for code in poke.code for read in effects.direct(code).reads if read not in cached}
+    calls = [effect.node for effect in _cached_effects(poke) if effect.does & Does.MAY_DO_ANYTHING]
+    wrapping = (node for node in poke.nodes if isinstance(node, ast.Call) and last_name(node.func) in _CACHES)
+    calls += [call for call in wrapping if call not in getattr(parent(call), "decorator_list", ())]
+    for call in (*calls, *(read.call for read in cached if read.key in fresh)):
+        yield f"{callee_text(call)} is cached for all its pokes, and would run again at each"
+    for effect in poke.effects:
+        if effect.does & Does.WRITES_FILE and _creates_file(effect) and is_read_again(poke, effect):
+            yield "it writes a file that it also looks for, and the next poke may run on another worker"
 
 
-def _uses(code: Code) -> list[ast.Name]:
-    return symbol.uses if (symbol := symbol_of(code)) else []
+def is_read_again(poke: Poke, first: Effect) -> bool:
+    """Whether a poke reads a file that may be the same."""
+    reads = (one for one in poke.effects if one.does & (Does.READS_FILE | Does.LISTS_FILES))
+    others = (one for one in reads if one.node is not first.node or poke.project.phases.parsing(one.node))
+    return any(may_equal(_path(poke, one), _path(poke, first)) for one in others)
 
 
-def _lasting_parameters(poke: Poke) -> Iterator[ast.arg]:
-    """Every poke gets the same context, op_args, op_kwargs and defaults."""
-    for code in poke.reached:
-        function, is_entry = _as_function(code), code in poke.entries
-        mutable = {name for name, value in defaults(function).items() if not isinstance(value, ast.Constant)}
-        yield from (
-            named for named in parameters(function) if (is_entry or named.arg in mutable) and not self_class(named)
-        )
-        yield from filter(None, [code.args.vararg, code.args.kwarg] if is_entry else [])
+def callee_text(node: ast.AST) -> str:
+    callee = node.func if isinstance(node, ast.Call) else node
+    text = text_of(callee)
+    return f"{text if text.replace('.', '').isidentifier() else last_name(callee)}()"
 
 
-def _changes(project: Project, poke: Poke, lasting: list[ast.AST]) -> Iterator[ast.AST]:
-    for node in lasting:
-        # The dict of a `**` parameter is new at each call; what it holds is not.
-        is_fresh = node is getattr(parent(node), "kwarg", None)
-        for holder in project.fact(Mappings).provenance.holders(node):
-            change = _change_in_place(holder, is_fresh)
-            if change and poke.runs(change):
-                yield change
+def _path(poke: Poke, effect: Effect) -> str:
+    is_first_argument = isinstance(effect.node, ast.Call) and effect.node.args and not effect.name.startswith("<")
+    given = effect.node.args[0] if is_first_argument and isinstance(effect.node, ast.Call) else None
+    return known_text(poke.project.names, given)
 
 
-def _first_readings(project: Project, poke: Poke) -> Iterator[ast.AST]:
-    """Cached functions that read the clock, or what the poke reads again to compare."""
-    calls = {code: [node for node in run_by(code) if isinstance(node, ast.Call)] for code in poke.reached}
-    cached = [
-        code
-        for code in poke.reached
-        if any(last_name(getattr(part, "func", part)) in _CACHES for part in getattr(code, "decorator_list", ()))
-    ]
-    repeated = {ast.unparse(call.func) for code in poke.reached if code not in cached for call in calls[code]}
-    for code in cached:
-        if any(ast.unparse(call.func) in repeated or _is_changing(project, call) for call in calls[code]):
-            yield code
+def _creates_file(effect: Effect) -> bool:
+    return effect.name.rpartition(".")[2] in ("open", "touch", "write_text", "write_bytes")
 
 
-def _pushes_pulled(project: Project, sensor: Sensor, poke: Poke) -> Iterator[ast.Call]:
-    calls = [node for code in poke.reached for node in run_by(code) if isinstance(node, ast.Call)]
-    task_id = known_text(project.names, sensor.settings.only("task_id")).rpartition(".")[2]
-    keys = []
-    for call in calls:
-        if _is_xcom(call, "xcom_pull", "get_value", "get_one", "get_many"):
-            source = known_text(project.names, keyword(call, "task_ids")).rpartition(".")[2]
-            is_default = last_name(call.func) == "xcom_pull" and len(call.args) < 2 and not keyword(call, "key")
-            if source == "None" or may_equal(source, task_id):
-                keys.append("return_value" if is_default else known_text(project.names, keyword(call, "key")))
-    for call in calls:
-        if _is_xcom(call, "xcom_push", "set"):
-            pushed = known_text(project.names, argument(call, 0, "key"))
-            if any(may_equal(pushed, HOLE if key == "None" else key) for key in keys):
-                yield call
+def _provenance_knows(poke: Poke, callee: ast.expr) -> bool:
+    return poke.project.fact(Mappings).provenance.is_well_known(callee)
 
 
-def _is_xcom(call: ast.Call, of_task: str, *of_model: str) -> bool:
-    name = last_name(call.func)
-    return name == of_task or (name in of_model and last_name(getattr(call.func, "value", call)) == "XCom")
+def _is_cached(code: ast.AST) -> bool:
+    return any(last_name(getattr(part, "func", part)) in _CACHES for part in getattr(code, "decorator_list", ()))
 
 
-def _change_in_place(holder: ast.AST, is_fresh: bool = False) -> ast.AST | None:
-    """To the object or to what it holds; for a fresh one, only the latter."""
-    outer = parent(holder)
-    match outer:
-        case ast.Call(func=ast.Name(id="next" | "setattr"), args=[changed, *_]) if changed is holder:
-            return outer
-        case ast.AugAssign(target=changed, value=ast.List() | ast.Set() | ast.Dict()) if changed is holder:
-            return outer
-        case ast.Assign(targets=[target], value=value) if value is holder and (alias := symbol_of(target)):
-            later = (use for use in alias.uses if use.lineno > outer.lineno)
-            return next(filter(None, (_change_in_place(use, is_fresh) for use in later)), None)
-        case ast.Attribute(value=owner) | ast.Subscript(value=owner) if owner is holder:
-            name, call = last_name(outer), call_of(outer)
+def _cached_effects(poke: Poke) -> Iterator[Effect]:
+    for code in filter(_is_cached, poke.code):
+        yield from poke.project.fact(Effects).of(code).effects
+
+
+def _changes_what_lasts(poke: Poke, node: ast.AST) -> bool:
+    match node:
+        case ast.Name(ctx=ast.Store() | ast.Del()) if symbol := symbol_of(node):
+            if symbol.scope.unit is not scope_of(node).unit:
+                return _was_there_before(poke, symbol.scope.unit.node)
+            statement = parent(node)
+            grows = isinstance(statement, ast.AugAssign) and isinstance(statement.value, ast.List | ast.Set | ast.Dict)
+            return grows and any(_lasts(poke, one, node, set()) for one in symbol.bindings if one is not node)
+        case ast.Attribute(value=owner) | ast.Subscript(value=owner) if not isinstance(node.ctx, ast.Load):
+            return _lasts(poke, owner, node, set())
+        case ast.Attribute(value=owner) if (call := call_of(node)) and not poke.project.names.qualified(node):
+            is_mutator = is_mutating_method(node) or node.attr in ("appendleft", "popleft", "rotate", "put")
+            is_mutator = is_mutator or poke.project.fact(Kinds).of(owner) is Kind.FILE
             # `logical_date.add(days=1)` changes nothing.
-            is_mutator = call and name in _MUTATORS and not (name == "add" and call.keywords)
-            if (is_mutator or not isinstance(outer.ctx, ast.Load)) and not is_fresh:
-                return outer
-            return _change_in_place(call if call and name in ("get", "pop", "setdefault") else outer)
-    return None
+            return is_mutator and not (node.attr == "add" and call.keywords) and _lasts(poke, owner, node, set())
+        case ast.Call(func=ast.Name(id="next" | "setattr"), args=[changed, *_]):
+            return _lasts(poke, changed, node, set())
+        case ast.For(iter=items):
+            values = poke.project.fact(Mappings).values(items)
+            return any(_is_used_up(poke, value) and _lasts(poke, value, node, set()) for value in values)
+    return False
 
 
-def _is_changing(project: Project, call: ast.Call) -> bool:
-    dotted = project.names.qualified(call.func) or ""
-    return dotted.rpartition(".")[2] in _CHANGING_CALLS or dotted.startswith(_CHANGING_PREFIXES)
+def _is_used_up(poke: Poke, items: ast.AST) -> bool:
+    """A loop over an iterator goes on where the last one stopped."""
+    if not isinstance(items, ast.Call):
+        return isinstance(items, ast.GeneratorExp)
+    if functions := poke.project.fact(CallSites).targets(items):
+        return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in ast.walk(functions[0]))
+    dotted = poke.project.names.qualified(items.func) or ""
+    is_lazy = dotted in ("iter", "map", "filter", "zip", "enumerate") or dotted.startswith("itertools.")
+    return is_lazy or poke.project.fact(Kinds).of(items) is Kind.FILE
 
 
-def _is_field(node: ast.AST) -> bool:
-    return isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load) and bool(self_class(node.value))
+def _lasts(poke: Poke, node: ast.AST, change: ast.AST, seen: set[ast.AST], is_part: bool = False) -> bool:
+    """Whether the object is the same one at the next poke. With `is_part`, whether what it holds is."""
+    values = [value for value in poke.project.fact(Mappings).values(node) if value not in seen]
+    seen.update(values)
+    return any(_value_lasts(poke, value, change, seen, is_part) for value in values)
 
 
-def _is_from_outside(node: ast.AST, code: Code) -> bool:
-    symbol = symbol_of(node) if isinstance(node, ast.Name) else None
-    return symbol is not None and not is_inside(symbol.scope.node, code) and is_inside(scope_of(node).node, code)
+def _value_lasts(poke: Poke, value: ast.AST, change: ast.AST, seen: set[ast.AST], is_part: bool) -> bool:
+    match value:
+        case ast.Constant():
+            return False
+        case ast.arg() if owner := self_class(value):
+            return value.arg == "cls" or _instance_lasts(poke, owner, change)
+        case ast.arg():
+            # The dict of a `**` parameter is new at each call; what it holds is not.
+            return is_part or value is not getattr(parent(value), "kwarg", None)
+        case (
+            ast.Attribute(value=holder)
+            | ast.Subscript(value=holder)
+            | ast.Call(func=ast.Attribute(value=holder, attr="get" | "pop" | "setdefault" | "values" | "items"))
+        ) if not poke.project.names.origins(value) and not poke.project.names.qualified(holder):
+            return _lasts(poke, holder, change, seen, is_part=True)
+        case ast.Name(ctx=ast.Store()):
+            source = next(outer for outer in ancestors(value) if not isinstance(outer, ast.Tuple | ast.Starred))
+            whole = getattr(source, "iter", None) or getattr(source, "value", None)
+            return whole is not None and _lasts(poke, whole, change, seen, is_part=True)
+        case ast.Name() | ast.Attribute() | ast.alias():
+            return True  # a module's, or a library's
+        case ast.Call() if last_name(value.func) == "get_current_context":
+            return True
+    maker = scope_of(value).unit.node
+    return _is_cached(maker) or (maker is not scope_of(change).unit.node and _was_there_before(poke, maker))
 
 
-def _is_variable(name: ast.AST) -> bool:
-    """Not the module in `os.remove(...)`, which acts outside the process."""
-    symbol = symbol_of(name)
-    is_module = symbol is not None and isinstance(parent(symbol.bindings[0]), ast.Import)
-    return not (is_module and last_name(parent(name) or name) in _MUTATORS)
+def _was_there_before(poke: Poke, maker: ast.AST) -> bool:
+    """What this module or function makes is made once for all pokes."""
+    return (
+        not isinstance(maker, Code) or maker not in poke.code or bool(poke.project.phases.running(inner_scope(maker)))
+    )
 
 
-def _class_of(code: Code) -> ast.ClassDef | None:
-    return None if isinstance(code, ast.Lambda) else class_around(code)
-
-
-def _as_function(code: Code) -> Function:
-    if not isinstance(code, ast.Lambda):
-        return code
-    return ast.FunctionDef("lambda", code.args, [ast.Return(code.body)], [], None, None, lineno=code.lineno)
+def _instance_lasts(poke: Poke, owner: ast.ClassDef, change: ast.AST) -> bool:
+    project, sites = poke.project, poke.project.fact(CallSites)
+    if getattr(scope_of(change).unit.node, "name", "") in ("__init__", "__post_init__"):
+        return False
+    own = poke.sensor.definition
+    if isinstance(own, ast.ClassDef) and owner in sites.lineage(own):
+        # The catalog has read `poke` and its helpers, and knows which attributes they set afresh each time.
+        return not any(entry.role == "poke" for entry in poke.entries)
+    calls = (node for node in poke.nodes if isinstance(node, ast.Call))
+    made = [
+        call for call in calls if (found := project.classes.definition(call.func)) and owner in sites.lineage(found)
+    ]
+    makers = [scope_of(call).unit.node for call in made]
+    return not made or any(_is_cached(maker) or _was_there_before(poke, maker) for maker in makers)

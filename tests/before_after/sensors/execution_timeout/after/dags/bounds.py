@@ -11,7 +11,7 @@ with DAG("bounds", start_date=datetime(2025, 3, 1), schedule="@weekly", default_
         task_id="three_tries",
         bash_command="true",
         mode="reschedule",
-        timeout=90 * 60,
+        timeout=100 * 60,
     )
     BashSensor(
         task_id="one_try",
@@ -26,12 +26,7 @@ with DAG("bounds", start_date=datetime(2025, 3, 1), schedule="@weekly", default_
         execution_timeout=None,
         mode="reschedule",
     )
-    BashSensor(
-        task_id="shorter_timeout",
-        bash_command="true",
-        timeout=600,
-        mode="reschedule",
-    )
+    BashSensor(task_id="shorter_timeout", bash_command="true", timeout=600)
     BashSensor(task_id="longer_timeout", bash_command="true", timeout=7200)
     BashSensor(task_id="optional", bash_command="true", soft_fail=True)
     BashSensor(task_id="any_tries", bash_command="true", retries=int(os.getenv("TRIES", "1")))

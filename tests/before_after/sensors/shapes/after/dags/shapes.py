@@ -15,19 +15,16 @@ def wait_inside_a_task(**context):
 
 with DAG("shapes", start_date=datetime(2025, 3, 1), schedule="@daily"):
     waits = [
-        FileSensor(
-            task_id=name,
-            filepath=name,
-            mode="reschedule",
-            timeout=24 * 60 * 60,
-        )
+        FileSensor(task_id=name, filepath=name, mode="reschedule", timeout=24 * 60 * 60)
         for name in ("a", "b")
     ]
     FileSensor.partial(
         task_id="mapped",
         mode="reschedule",
         timeout=24 * 60 * 60,
-    ).expand(filepath=["c", "d"])
+    ).expand(
+        filepath=["c", "d"],
+    )
     optional_file(task_id="prepared", filepath="e", mode="reschedule")
     FileSensor(task_id="deferred", filepath="f", deferrable=True, timeout=24 * 60 * 60)
     FileSensor(

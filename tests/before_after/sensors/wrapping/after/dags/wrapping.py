@@ -2,10 +2,7 @@ from airflow import DAG
 from airflow.sensors.python import PythonSensor as Wait
 
 with DAG("wrapping", schedule="@weekly"):
-    named = {
-        name: Wait(task_id=name, python_callable=bool, mode="reschedule")
-        for name in ("a", "b")
-    }
+    named = {name: Wait(task_id=name, python_callable=bool, mode="reschedule") for name in ("a", "b")}
     pair = [
         Wait(task_id="c", python_callable=bool, mode="reschedule"),
         Wait(task_id="d", python_callable=bool, mode="reschedule"),
