@@ -11,6 +11,7 @@ from dagfix.evidence.environment.install import install
 from dagfix.evidence.environment.known_modules import imported_modules, providers_for
 from dagfix.evidence.environment.requirements import distribution
 from evidence.projects import write
+from evidence.self_checking import checking, measured
 
 IMPORTS = """
 import airflow.providers.ssh.hooks.ssh
@@ -87,3 +88,33 @@ def test_a_pin_that_fits_is_kept_however_its_name_is_spelled(tmp_path, monkeypat
     monkeypatch.setenv("DAGFIX_CACHE", str(tmp_path))
     python = install("2.10", ["python_dateutil==2.8.2", "redis==0.0.0"])
     assert subprocess.check_output([python, "-c", "import dateutil; print(dateutil.__version__)"]) == b"2.8.2\n"
+
+
+@pytest.mark.airflow
+def test_known_packages_are_added_to_dagfixs_own_environment_and_no_other(tmp_path, airflow2):
+    checks = {
+        "known": "import xmltodict\nimport tabulate, unidecode",
+        "unknown": "import pyfiglet",
+        "old_pandas": "import pandas, sys\nassert sys.version_info[:2] == (3, 11)",
+    }
+    files = {"requirements/base.txt": "pandas==2.0.3", ".python-version": "3.11"}
+    project, cache = write(tmp_path / "shop", files | checking(checks)), {"DAGFIX_CACHE": str(tmp_path / "cache")}
+    failures, done = measured(project, "2.11", **cache)
+    assert "No module named 'pyfiglet'" in failures.pop("unknown.py")["cause"]
+    assert failures == {"known.py": None, "old_pandas.py": None}
+    assert "Some files did not load without numpy<2, unidecode, xmltodict." in done.stderr
+
+    [used] = (path.parent for path in tmp_path.glob("cache/*/lib/*/site-packages/xmltodict.py"))
+    assert any(used.glob("__pycache__/xmltodict.*.pyc"))
+    assert not (used / "pandas/tests/__pycache__").exists()
+    failures, done = measured(project, "2.11", **cache)
+    assert (failures["known.py"], "Install" in done.stderr.partition("Loading on Airflow")[0]) == (None, False)
+    assert "No module named 'xmltodict'" in measured(project, airflow2, **cache)[0]["known.py"]["cause"]
+
+
+@pytest.mark.airflow
+def test_one_recent_pin_does_not_bring_todays_versions_of_all_else(tmp_path, monkeypatch):
+    monkeypatch.setenv("DAGFIX_CACHE", str(tmp_path))
+    python = install("2.7.1", ["pandas==2.0.3", "numpy>=1.22", "tqdm==4.66.4", "protobuf"])
+    versions = "import pandas, numpy, google.protobuf as p; print(numpy.__version__[0], p.__version__[0])"
+    assert subprocess.check_output([python, "-c", versions]) == b"1 4\n"
