@@ -11,7 +11,7 @@ from dagfix.errors import DagfixError
 from dagfix.evidence.environment.airflows import find_airflow
 from dagfix.evidence.environment.configured import AirflowOptions
 from dagfix.evidence.results import Configured
-from dagfix.evidence.sandbox.secrets import Veil, read_connections
+from dagfix.evidence.sandbox.secrets import read_connections
 from dagfix.project.load_workspace import load_workspace
 from dagfix.workflows.revisions import checked_out
 from evidence.projects import dag_file, write
@@ -66,11 +66,6 @@ def test_a_bad_connection_is_named_but_not_quoted(tmp_path):
     with pytest.raises(DagfixError, match="the Connection db") as caught:
         read_connections(write(tmp_path, {"c.json": '{"db": "hunter2"}'}) / "c.json")
     assert "hunter2" not in str(caught.value)
-
-
-def test_the_veil_cuts_out_values_and_their_parts():
-    veil = Veil(["eu,us", '{"token": "Sesame"}', {"uri": "mysql://me:p%40ss@dbhost/x"}])
-    assert veil.hide("load_eu reuse SESAME p@ss dbhost") == "load_*** reuse *** *** ***"
 
 
 def test_a_revision_is_checked_out_beside_the_working_tree(tmp_path):

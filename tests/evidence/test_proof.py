@@ -170,7 +170,7 @@ DIFFERENT = {
     "wrong_key": (READS_K, echo("'echo {{ var.value.other }}'"), "bash_command was 'echo placeholder_k', is"),
     "wrong_json_key": (READS_JSON, echo("\"echo {{ var.json.k['a']['c'] }}\""), "bash_command"),
     "wrong_key_behind_default": (READS_WITH_DEFAULT, echo("\"echo {{ var.value.get('j', 'd') }}\""), "is d j d"),
-    "default_inlined": (READS_WITH_DEFAULT, echo("'echo d'"), "are set"),
+    "default_inlined": (READS_WITH_DEFAULT, echo("'echo d'"), "defaults are set"),
     "default_lost": (READS_WITH_DEFAULT, echo("'echo {{ var.value.k }}'"), "bash_command"),
     "wrong_key_unrendered": (SAME["needs_a_real_run"][0], echo("'{{ no_such_macro() }} {{ var.value.j }}'"), "bash"),
     "not_a_templated_field": (

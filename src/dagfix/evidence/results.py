@@ -104,13 +104,26 @@ class Difference:
     dag_id: str | None
     task_id: str | None
     field: str
-    """An argument's name, or one of "load", "dag", "task", "operator", "task_id", "upstream" and "names"."""
+    """An argument's name, or one of "load", "dag", "task", "operator", "task_id", "upstream", "keys" and "names"."""
     text: str
     intended: bool = False
 
     def __str__(self) -> str:
         where = ".".join(part for part in (self.dag_id, self.task_id) if part)
         return f"{where}: {self.text}" if where else self.text
+
+
+@dataclass(frozen=True)
+class Unsteady:
+    """A field that differs between two loads of the same code. Airflow stores the DAG anew each time."""
+
+    dag_id: str | None
+    task_id: str | None
+    """The first that has it."""
+    field: str
+    source: Literal["clock", "random"]
+    site: Site
+    """The line that reads the clock, or draws the random value."""
 
 
 @dataclass(frozen=True)
@@ -152,6 +165,7 @@ class FileEvidence:
     """What would prove it, if it is unproved."""
     has_dags: bool = True
     """False if no DAG was compared. The proof of a helper module is "same", and proves no change."""
+    unsteady: tuple[Unsteady, ...] = ()
 
     @property
     def failed_side(self) -> Literal["before", "after", "both"] | None:

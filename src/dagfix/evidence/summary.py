@@ -102,6 +102,7 @@ def _file(
         tuple(sorted(judgement.comparison.edited_functions)),
         judgement.doubt.cure if judgement.doubt else "",
         judgement.has_dags,
+        tuple(judgement.comparison.unsteady),
     )
 
 

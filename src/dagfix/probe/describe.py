@@ -66,7 +66,7 @@ def _task(task: Any, renderer: Renderer, reach: Reach) -> Message:
         encoder.marks_json = name in ("op_args", "op_kwargs")  # other arguments mostly have to be strings
         fields[name] = encoder.encode(value)
     operator_class = getattr(task, "operator_class", type(task))
-    groups = _groups_around(task)
+    groups = groups_around(task)
     fields["class"] = encoder.encode(operator_class) if isinstance(operator_class, type) else ""
     for depth, group in enumerate(group for group in groups if hasattr(group, "_expand_input")):
         fields[f"expand(group {depth + 1})"] = encoder.encode(group._expand_input.value)
@@ -125,7 +125,7 @@ def _code_of(kind: type) -> Any:
     return getattr(getattr(function, "__wrapped__", function), "__code__", None)
 
 
-def _groups_around(task: Any) -> list[Any]:
+def groups_around(task: Any) -> list[Any]:
     groups: list[Any] = []
     group = getattr(task, "task_group", None)
     while group is not None and group.group_id is not None:

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import dis
 import os
 import sys
 import traceback
-from typing import Any
+from typing import Any, Iterator
 
-from . import airflow_api, clock, lookups, placeholders, profiling, scratch
-from .describe import describe, facts
+from . import airflow_api, chance, clock, lookups, placeholders, profiling, scratch
+from .constants import Constants
+from .describe import describe, facts, groups_around
 from .forks import Channel, Message
 from .names import check_names
 
+_ABOUT_A_NAME = (ImportError, ModuleNotFoundError, NameError)
 _NETWORK_EVENTS = {"socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto", "socket.sendmsg"}
 
 
 def load(request: Message, channel: Channel) -> None:
     """Answers in stages, so that what is known is not lost if a later stage hangs."""
-    clock.freeze(request["now"])
-    watch, preloaded = _Watch(channel), list(scratch.loaded_modules())
+    clock.freeze(request["now"], {tuple(site) for site in request.get("later_at", ())})
+    chance.watch_draws()
+    lookups.begin_load(blind=request.get("blind", False))
+    watch, constants, preloaded = _Watch(channel), Constants(), list(scratch.loaded_modules())
     bag, failure = _parse(request["file"])
     watch.for_network = False
     dags = [] if failure else airflow_api.top_level_dags(bag)
@@ -28,12 +33,37 @@ def load(request: Message, channel: Channel) -> None:
         "placeholders": list(dict.fromkeys(reversed(placeholders.made))),
         "unset": lookups.unset,
         "preloaded": preloaded,
+        "chance": [[*site, kind] for site, kind in chance.sites.items()],
         "dags": [facts(dag) for dag in dags],
     }
-    channel.send({"loaded": loaded, "files": watch.files(), "profile": profiling.report()})
+
+    def so_far() -> Message:
+        names = [
+            *_ids_in(dags),
+            *(key for _, key, _ in lookups.asked),
+            *(key for _, key, _ in placeholders.read.values()),
+        ]
+        return {
+            "files": watch.files(),
+            "settings": placeholders.read,
+            "own_names": sorted(set(names)),
+            "source_texts": sorted({name for name in names if name in constants}),
+        }
+
+    channel.send({"loaded": loaded, "profile": profiling.report(), **so_far()})
     if request["describe"] and not failure:
-        channel.send({"description": describe(dags), "all_asked": lookups.asked, "files": watch.files()})
-        channel.send({"names": check_names(request["known_imports"]), "files": watch.files()})
+        channel.send({"description": describe(dags), "all_asked": lookups.asked, **so_far()})
+        if not request.get("blind") and "later_at" not in request:
+            channel.send({"names": check_names(request["known_imports"]), "files": watch.files()})
+
+
+def _ids_in(dags: list[Any]) -> Iterator[str]:
+    for dag in dags:
+        yield dag.dag_id
+        for task in dag.tasks:
+            yield task.task_id
+            yield from (group.group_id for group in groups_around(task))
+            yield from _ids_in(list(filter(None, [airflow_api.subdag_of(task)])))
 
 
 class _Watch:
@@ -84,6 +114,19 @@ def _parse(file: str) -> tuple[Any, Message | None]:
     return None, {"kinds": [kind], "message": message} if kind.isidentifier() else {"kinds": ["Error"], "message": text}
 
 
+def _quotes_the_source(error: BaseException) -> bool:
+    """Whether Python wrote the message, about a file or about a name that a file spells out."""
+    if isinstance(error, SyntaxError):
+        return os.path.isfile(error.filename or "")
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if last is None or not os.path.isfile(last.tb_frame.f_code.co_filename):
+        return False
+    step = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]]
+    return step in ("IMPORT_NAME", "IMPORT_FROM", "LOAD_NAME", "LOAD_GLOBAL") and type(error) in _ABOUT_A_NAME
+
+
 def _failure(error: BaseException) -> Message:
     stack = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     frames = [(code.co_filename, line) for code, line in stack]
@@ -96,6 +139,7 @@ def _failure(error: BaseException) -> Message:
     return {
         "kinds": [kind.__name__ for kind in type(error).__mro__],
         "message": message,
+        "quotes_the_source": _quotes_the_source(error),
         "site": sites[-1] if sites else None,
         "in_a_package": bool(sites and modules) and "site-packages" in modules[-1],
         "module": error.name if isinstance(error, ImportError) else None,

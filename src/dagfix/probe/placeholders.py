@@ -12,6 +12,10 @@ _PREFIX = "placeholder_"
 guesses: dict[str, Any] = {}
 """By a placeholder's name: what to hand out instead, since a file did not load with it."""
 made: list[str] = []
+read: dict[str, tuple[str, str, str]] = {}
+"""By the placeholder that each has or would get: kind, key and how it was first answered."""
+DEFAULTS_OF_ENTRIES = "defaults of entries"
+"""As a guess, it makes a JSON placeholder lack each key that is read with a default."""
 
 
 def name_for(key: str) -> str:
@@ -47,13 +51,18 @@ class Json(Text):
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, slice):
             return str.__getitem__(self, key)
-        return make(f"{self}_{name_for(str(key))[len(_PREFIX) :]}", Json)
+        name = f"{self}_{name_for(str(key))[len(_PREFIX) :]}"
+        if not self.startswith("<"):  # not a run's conf or an XCom
+            read.setdefault(name, ("entry", str(key), "placeholder"))
+        return make(name, Json)
 
     def __iter__(self) -> Iterator[Any]:
         return iter([self[0], self[1]])
 
     def get(self, key: Any, default: Any = None) -> Any:
-        return self[key]
+        if default is not None:
+            read.setdefault(DEFAULTS_OF_ENTRIES, ("entry", "", "default"))
+        return default if default is not None and DEFAULTS_OF_ENTRIES in guesses else self[key]
 
     def keys(self) -> list[str]:
         return [f"{self}_key"]
@@ -65,19 +74,32 @@ class Json(Text):
         return [(f"{self}_key", self["key"])]
 
 
+class _Guessed(str):
+    """Also where it is decoded as JSON, and is none, it stays itself."""
+
+
 def make(name: str, kind: type[Text] = Text) -> Any:
     """A `Text` stands for a stored value, which is a string; a `Json` stands for a decoded one."""
     made.append(name)
     guess = guesses.get(name, name)
     if guess == name:
         return kind(name)
-    return guess if kind is Json or isinstance(guess, str) else json.dumps(guess)
+    if kind is Json:
+        return guess
+    return _Guessed(guess) if isinstance(guess, str) else json.dumps(guess)
 
 
 def let_json_decode_them() -> None:
     decode = json.JSONDecoder.decode
 
     def decode_or_stand_in(self: json.JSONDecoder, text: str, *args: Any) -> Any:
-        return make(str.__str__(text), Json) if isinstance(text, Text) else decode(self, text, *args)
+        if isinstance(text, Text):
+            return make(str.__str__(text), Json)
+        try:
+            return decode(self, text, *args)
+        except ValueError:
+            if isinstance(text, _Guessed):
+                return Json(text)
+            raise
 
     setattr(json.JSONDecoder, "decode", decode_or_stand_in)  # noqa: B010

@@ -77,7 +77,11 @@ def _be_lane(channel: Channel, setup: Message, database: Database) -> None:
         answer(channel, request["id"], _run(request, channel, setup))
 
 
-def _prepare(root: str, import_roots: list[str], dag_folders: list[str], plugins: bool, warm: bool) -> Message:
+def _prepare(
+    root: str, import_roots: list[str], dag_folders: list[str], plugins: bool, warm: bool, blind: bool
+) -> Message:
+    if blind:
+        lookups.begin_load(blind=True)
     sys.argv[:] = ["airflow", *airflow_api.command(warm)]  # a plugin may ask which process it is in
     os.chdir(root)
     sys.path.extend(path for path in import_roots if path not in sys.path)
@@ -133,6 +137,7 @@ def _work(request: Message, channel: Channel, setup: Message, forked_at: float) 
         resource.setrlimit(resource.RLIMIT_DATA, (setup["megabytes"] << 20,) * 2)
     gc.enable()
     lookups.asked.clear()
+    placeholders.read.clear()
     lookups.as_if_set.update(request.get("as_if_set", ()))
     placeholders.guesses.update(request["guesses"])
     try:

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from dagfix.analysis.project import Project
 from dagfix.evidence.options import Progress
 from dagfix.evidence.proof.judgement import Judgement
 from dagfix.evidence.proof.prover import Prover
-from dagfix.evidence.proof.source_facts import SourceFacts
 from dagfix.evidence.proof.verdicts import verdicts_on
 from dagfix.evidence.results import AllowUnproved, ChangeVerdict, Doubt, Rejection
 from dagfix.evidence.sandbox.session import Sandbox
+from dagfix.rewrite.engine.intended import Intended
 from dagfix.rewrite.engine.outcome import ChangeId, Finding, Rewrite
 
 Replay = Callable[[set[ChangeId]], Rewrite]
@@ -30,7 +31,7 @@ class Trial:
         self.rejected: list[Rejection] = []
         self.judgements: dict[str, Judgement] = {}
         self._project, self._replay, self._sandbox, self._progress = project, replay, sandbox, progress
-        self._prover = Prover(sandbox, SourceFacts([project]))
+        self._prover = Prover(sandbox)
         self._dropped: dict[ChangeId, ChangeVerdict] = {}
 
     def run(self, allow_unproved: AllowUnproved) -> tuple[ChangeVerdict, ...]:
@@ -58,8 +59,7 @@ class Trial:
         title = "Comparing the DAGs before and after" if self._sandbox.options.verify else "Loading the new DAG files"
         while True:
             if pending := [path for path in self._files_to_judge() if path not in self.judgements]:
-                self._sandbox.first_loads([path for path in pending if path in self._sandbox.files("before")])
-                self.judgements |= self._sandbox.each(title, pending, lambda path: self._judge(path, self.rewrite))
+                self.judgements |= self._prover.judge_all(title, pending, partial(self._intended, self.rewrite))
             different = (path for path in sorted(self.judgements) if self.judgements[path].proof == "different")
             if (path := next(different, "")) == "":
                 return
@@ -80,10 +80,11 @@ class Trial:
         wanted = {path for path in before & after if layout.in_scope(layout.root / path) or could_notice(path)}
         return sorted(wanted | (before ^ after))
 
-    def _judge(self, path: str, rewrite: Rewrite) -> Judgement:
-        before = self._prover.before(path)
-        findings = self._bearing_on({path, *(before.files if before else ())}, rewrite)
-        return self._prover.judge(path, [each for f in findings if f.change for each in f.change.intends])
+    def _intended(self, rewrite: Rewrite, path: str) -> list[Intended]:
+        sandbox = self._sandbox
+        loaded = sandbox.first_load(path).files if path in sandbox.files("before") else ()
+        findings = self._bearing_on({path, *loaded, *sandbox.source.may_load(path)}, rewrite)
+        return [each for finding in findings if finding.change for each in finding.change.intends]
 
     def _bearing_on(self, files: set[str], rewrite: Rewrite) -> list[Finding]:
         paths = {self._project.layout.root / file for file in files}
@@ -111,7 +112,7 @@ class Trial:
         def with_first(count: int) -> Judgement:
             rewrite = self._without(suspects[count:])
             self._lay_out(rewrite)
-            return self._judge(path, rewrite)
+            return self._prover.judge(path, self._intended(rewrite, path))
 
         if not suspects or with_first(0).proof == "different":
             return None

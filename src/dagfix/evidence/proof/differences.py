@@ -8,15 +8,20 @@ from typing import Any
 
 from dagfix.evidence.proof.graphs import Pairing, Task, renamed
 from dagfix.evidence.proof.intentions import ChangedField, Intentions
-from dagfix.evidence.results import Difference, Migration
+from dagfix.evidence.results import Difference, Migration, Unsteady
+from dagfix.evidence.sandbox.assumptions import Setting
 from dagfix.evidence.sandbox.loads import Load
 from dagfix.evidence.sandbox.process import Message
-from dagfix.evidence.sandbox.secrets import Veil
+from dagfix.evidence.sandbox.veil import in_other_runs
 from dagfix.rewrite.engine.intended import Intended
+from dagfix.words import some
 
 _DOES_NOTHING = ("EmptyOperator", "DummyOperator")
 _TASK_REFERENCE = re.compile(r"<task ([^<>]*)>")
 _SHOWN_LENGTH = 70
+_NOUNS = {"variable": "Variable", "connection": "Connection", "environment": "environment variable"}
+_ABSENT = "not set"
+_WITHHELD = "(withheld, since it may come from a real value)"
 
 
 @dataclass
@@ -25,6 +30,7 @@ class Comparison:
     unchecked: list[str] = field(default_factory=list)
     edited_functions: set[str] = field(default_factory=set)
     migrations: list[Migration] = field(default_factory=list)
+    unsteady: list[Unsteady] = field(default_factory=list)
 
     @property
     def unintended(self) -> list[Difference]:
@@ -53,6 +59,7 @@ class _Comparer:
             self._add(dag_id, None, "dag", "the DAG is gone" if dag_id in old else "the DAG is new")
         for pairing in pairings:
             self._dag(pairing, old[pairing.dag_id], new[pairing.dag_id])
+        self._keys(before.settings, after.settings)
         self._names(before.answer.get("names"), after.answer.get("names"))
         if self._unrendered:
             listed = ", ".join(sorted(self._unrendered))
@@ -60,13 +67,24 @@ class _Comparer:
 
     def _add(self, dag_id: str | None, task_id: str | None, name: str, text: str, intended: bool = False) -> None:
         hide = self._veil.hide
-        difference = Difference(dag_id and hide(dag_id), task_id and hide(task_id), hide(name), text, intended)
+        difference = Difference(dag_id and hide(dag_id), task_id and hide(task_id), name, text, intended)
         self.result.differences.append(difference)
 
     def _add_field(self, changed: ChangedField, text: str = "") -> None:
-        task_id = changed.tasks and changed.pairing.task_id(changed.tasks[0].name)
-        text = text or _was_and_is(changed.name, changed.was, changed.now, self._veil)
-        self._add(changed.pairing.dag_id, task_id, changed.name, text, self._intentions.explain(changed))
+        dag_id, tasks = changed.pairing.dag_id, changed.tasks
+        owners = (tasks[0].name, tasks[1].name) if tasks else (dag_id, dag_id)
+        text = text or self._in_words(owners, changed.name, changed.was, changed.now)
+        task_id = tasks and changed.pairing.task_id(tasks[0].name)
+        self._add(dag_id, task_id, self._veil.hide_field(changed.name), text, self._intentions.explain(changed))
+
+    def _in_words(self, owners: tuple[str, str], name: str, was: str, now: str) -> str:
+        is_function = name.removesuffix("()").strip("<>").isidentifier() and name.endswith("()")
+        was, now = (
+            value if value == _ABSENT or is_function or self._veil.shows(owner, name, value) else _WITHHELD
+            for owner, value in zip(owners, (was, now), strict=True)
+        )
+        name = self._veil.hide_field(name)
+        return f"{name} differs {_WITHHELD}" if was == now else _was_and_is(name, was, now)
 
     def _dag(self, pairing: Pairing, old: Message, new: Message) -> None:
         dag_id = pairing.dag_id
@@ -84,7 +102,7 @@ class _Comparer:
         for name, waited, waits in pairing.upstreams():
             for verb, others in (("no longer", waited - waits), ("now also", waits - waited)):
                 if others:
-                    listed = self._veil.hide(", ".join(map(pairing.task_id, sorted(others)[:5])))
+                    listed = ", ".join(self._veil.hide(pairing.task_id(other)) for other in sorted(others)[:5])
                     self._add(dag_id, pairing.task_id(name), "upstream", f"{verb} waits for {listed}")
         if pairing.dissolved:
             self._migration(pairing)
@@ -98,8 +116,8 @@ class _Comparer:
             if not self._intentions.explain(other_class):
                 return
         if old.facts["group"] != new.facts["group"] and not pairing.dissolved:
-            was, now = (str(task.facts["group"]) for task in (old, new))
-            self._add(dag_id, task_id, "task_group", _was_and_is("task_group", was, now, self._veil))
+            was, now = (self._veil.hide(group) if (group := task.facts["group"]) else "None" for task in (old, new))
+            self._add(dag_id, task_id, "task_group", _was_and_is("task_group", was, now))
         self._unrendered.update(new.facts["unrendered"])
         for name, was, now in self._changed(old.facts, new.facts):
             self._add_field(ChangedField(name, was, now, pairing, (old, new)))
@@ -107,16 +125,17 @@ class _Comparer:
             self._add(dag_id, task_id, "external_dag_id", "it no longer waits for the same tasks")
         if old.is_subdag and new.is_subdag:
             for name, was, now in self._changed(old.facts["subdag"], new.facts["subdag"]):
-                self._add(dag_id, task_id, name, f"its SubDAG's {_was_and_is(name, was, now, self._veil)}")
+                text = self._in_words((old.facts["subdag"]["dag_id"], new.facts["subdag"]["dag_id"]), name, was, now)
+                self._add(dag_id, task_id, self._veil.hide_field(name), f"its SubDAG's {text}")
 
     def _changed(self, old: Message, new: Message) -> Iterator[tuple[str, str, str]]:
         """Of a DAG or a task: what differs in its arguments, its templates, and what its functions read."""
         both = old["reads"].keys() & new["reads"].keys()
         pairs = {name: (old["reads"][name], new["reads"][name]) for name in both}
         for name in old["fields"].keys() | new["fields"].keys():
-            pairs[name] = old["fields"].get(name, "not set"), new["fields"].get(name, "not set")
+            pairs[name] = old["fields"].get(name, _ABSENT), new["fields"].get(name, _ABSENT)
             if self._is_same(*pairs[name]) and (name in old["hidden"] or name in new["hidden"]):
-                pairs[f"{name}[in other runs]"] = self._hidden(old["hidden"].get(name, []), new["hidden"].get(name, []))
+                pairs[in_other_runs(name)] = self._hidden(old["hidden"].get(name, []), new["hidden"].get(name, []))
         for name in old["code"].keys() & new["code"].keys():
             (old_files, old_code), (new_files, new_code) = (
                 zip(*side["code"][name], strict=True) for side in (old, new)
@@ -132,7 +151,7 @@ class _Comparer:
         known = {text for text, _ in old}
         kept = [text for text, keys in new if text in known or self._read_by_the_parse.isdisjoint(keys)]
         before, after = list(dict.fromkeys(text for text, _ in old)), list(dict.fromkeys(kept))
-        differing = (pair for pair in zip_longest(before, after, fillvalue="nothing") if not self._is_same(*pair))
+        differing = (pair for pair in zip_longest(before, after, fillvalue=_ABSENT) if not self._is_same(*pair))
         return next(differing, ("", ""))
 
     def _is_same(self, was: str, now: str) -> bool:
@@ -166,12 +185,21 @@ class _Comparer:
             rule = operator.facts["fields"]["trigger_rule"]
             rules = {task.facts["fields"].get("trigger_rule") for task in pairing.entrances(operator)}
             if operator.upstream and rule not in rules and (rules or rule != "'all_success'"):
+                rule = rule if self._veil.shows(name, "trigger_rule", rule) else "its trigger rule"
                 self._add(pairing.dag_id, task_id, "trigger_rule", f"no task of the group starts on {rule}, as it did")
         hide = self._veil.hide
         moved = [(old, new) for old, new in pairing.pairs.items() if pairing.has_moved(pairing.old[old])]
         graphs = pairing.graph(pairing.old, self._veil), pairing.graph(pairing.new, self._veil)
         renames = tuple((hide(old), hide(new)) for old, new in moved)
         self.result.migrations.append(Migration(self._path, hide(pairing.dag_id), *graphs, renames))
+
+    def _keys(self, old: Sequence[Setting], new: Sequence[Setting]) -> None:
+        """Two keys may well give the same here, as where neither is set. A read that only goes may have moved."""
+        for kind, noun in _NOUNS.items():
+            was, now = ({each.key for each in side if each.kind == kind} for side in (old, new))
+            if was - now and now - was:
+                lost, gained = (some(sorted(map(self._veil.hide, keys)), 3) for keys in (was - now, now - was))
+                self._add(None, None, "keys", f"it reads the {noun} {gained}, and no longer {lost}")
 
     def _names(self, old: Message | None, new: Message | None) -> None:
         if old is None:
@@ -187,9 +215,7 @@ class _Comparer:
                     self._add(None, None, "names", f"`{name}` {verb} at {path}:{line}")
 
 
-def _was_and_is(name: str, was: str, now: str, veil: Veil) -> str:
-    if veil.drawn:
-        return f"{veil.hide(name)} differs (values are withheld, since the file reads real Variables or Connections)"
+def _was_and_is(name: str, was: str, now: str) -> str:
     alike = sum(1 for _ in takewhile(bool, map(str.__eq__, was, now)))
     start = max(alike - 20, 0) if max(len(was), len(now)) > _SHOWN_LENGTH else 0
 

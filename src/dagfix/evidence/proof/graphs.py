@@ -7,7 +7,7 @@ from graphlib import TopologicalSorter
 
 from dagfix.evidence.results import GraphNode, TaskGraph
 from dagfix.evidence.sandbox.process import Message
-from dagfix.evidence.sandbox.secrets import Veil
+from dagfix.evidence.sandbox.veil import Veil
 from dagfix.rewrite.engine.intended import Rename
 
 

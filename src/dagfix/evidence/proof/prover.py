@@ -1,54 +1,97 @@
 """Loads files on both sides of a sandbox, and judges each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import islice
 
 from dagfix.evidence.proof.differences import Comparison, compare_loads
 from dagfix.evidence.proof.judgement import Judgement
-from dagfix.evidence.proof.source_facts import SourceFacts
+from dagfix.evidence.proof.unsteady import unsteady_fields
 from dagfix.evidence.results import Difference, Doubt, LoadFailure
+from dagfix.evidence.sandbox.assumptions import Assumption, Given, in_words, settings_in
 from dagfix.evidence.sandbox.loads import Load
 from dagfix.evidence.sandbox.session import Sandbox
 from dagfix.rewrite.engine.intended import Intended
+from dagfix.words import some
 
 _NOT_COMPARED = Doubt("it was loaded but not compared (--no-verify)", "Leave out --no-verify.")
 _UNSTEADY_IDS = Doubt("its DAG or task ids differ on each load", "Give them ids that are the same at every parse.")
-_BUILT_NO_DAG = "it built no DAG"
+_IF_DEFAULTS_ARE_NOT_TAKEN = "if the values that have defaults are set, or left out"
+_MOST_ASSUMPTIONS = 4
+
+IntendedIn = Callable[[str], Sequence[Intended]]
 
 
 class Prover:
     """The before side never changes, so its loads are kept."""
 
-    def __init__(self, sandbox: Sandbox, source: SourceFacts, code_is_new: bool = False) -> None:
+    def __init__(self, sandbox: Sandbox, code_is_new: bool = False) -> None:
         """New code may need a placeholder in a form that the old did not. A codemod's output never does."""
-        self._sandbox = sandbox
-        self._source = source
+        self._sandbox, self._source = sandbox, sandbox.source
         self._code_is_new = code_is_new
         self._describe = sandbox.options.verify
-        self._before: dict[str, Load] = {}
-        self._unsteady: dict[str, list[Difference]] = {}
+        self._before: dict[tuple[str, Assumption], Load] = {}
+        self._by_chance: dict[tuple[str, Assumption], list[Difference]] = {}
 
-    def before(self, path: str) -> Load | None:
-        if path not in self._before and path in self._sandbox.files("before"):
-            self._before[path] = self._sandbox.first_load(path)
-        return self._before.get(path)
+    def judge_all(self, title: str, paths: Sequence[str], intended_in: IntendedIn) -> dict[str, Judgement]:
+        sandbox = self._sandbox
+        sandbox.first_loads([path for path in paths if path in sandbox.files("before")])
+        first = sandbox.each(title, paths, lambda path: self._judge(path, intended_in(path)))
+        differs = cache(sandbox.scratch.differs)
+        others = {path: self._other_values(path, first[path], differs) for path in paths}
+
+        def further(path: str) -> Judgement:
+            judgement = self._with_other_values(path, first[path], others[path], intended_in(path))
+            if judgement.after and not judgement.comparison.unintended:
+                judgement.comparison.unsteady += unsteady_fields(sandbox, path, judgement.after)
+            return judgement
+
+        pending = [path for path, each in first.items() if others[path] or (each.has_dags and _has_chance(each))]
+        return first | sandbox.each("Comparing them with other values and at another time", pending, further)
 
     def judge(self, path: str, intended: Sequence[Intended]) -> Judgement:
-        judgement = self._judge(path, intended)
-        if judgement.proof == "same" and not judgement.has_dags and self._source.may_build_dag(path):
-            judgement = replace(judgement, doubt=Doubt(_BUILT_NO_DAG, "Give the values that it needs."))
+        """Not beside other loads."""
+        first = self._judge(path, intended)
+        return self._with_other_values(
+            path, first, self._other_values(path, first, self._sandbox.scratch.differs), intended
+        )
+
+    def _load_before(self, path: str, assuming: Assumption) -> Load | None:
+        sandbox = self._sandbox
+        if (path, assuming) not in self._before and path in sandbox.files("before"):
+            load = sandbox.load_somehow("before", path, True, assuming) if assuming else sandbox.first_load(path)
+            self._before[path, assuming] = load
+        return self._before.get((path, assuming))
+
+    def _load_both(self, path: str, assuming: Assumption) -> tuple[Load | None, Load | None]:
+        sandbox, before = self._sandbox, self._load_before(path, assuming)
+        if path not in sandbox.files("after"):
+            return before, None
+        if before is None:
+            return None, sandbox.load_somehow("after", path, self._describe, assuming)
+        after = sandbox.load("after", path, self._describe, before.always_placeholders, assuming)
+        if after.failure and self._code_is_new:
+            again = sandbox.load_somehow("after", path, self._describe, assuming, with_other_values=False)
+            if not again.failure:
+                before = self._before[path, assuming] = sandbox.load("before", path, self._describe, (), assuming)
+            after = again
+        return before, after
+
+    def _judge(self, path: str, intended: Sequence[Intended], assuming: Assumption = ()) -> Judgement:
+        before, after = self._load_both(path, assuming)
+        judgement = self._compare(path, before, after, intended, assuming)
+        if judgement.proof == "same" and not judgement.has_dags and not assuming and self._source.may_build_dag(path):
+            judgement = replace(judgement, doubt=_built_no_dag([load for load in (before, after) if load]))
         if judgement.doubt and judgement.doubt is not _NOT_COMPARED:
-            judgement = replace(judgement, other_files=judgement.other_files | self._source.may_load(path))
+            judgement = replace(
+                judgement, other_files=frozenset(self._source.may_load(path) | self._source.may_open(path))
+            )
         return judgement
 
-    def _judge(self, path: str, intended: Sequence[Intended]) -> Judgement:
-        before, after = self.before(path), None
-        if path in self._sandbox.files("after"):
-            after = self._sandbox.load("after", path, self._describe, before.always_placeholders if before else ())
-        if after and after.failure and self._code_is_new:
-            after = self._sandbox.load_somehow("after", path, self._describe)
-            if before and not after.failure:
-                before = self._before[path] = self._sandbox.load("before", path, self._describe)
+    def _compare(
+        self, path: str, before: Load | None, after: Load | None, intended: Sequence[Intended], assuming: Assumption
+    ) -> Judgement:
         if after and after.failure and not (before and _fails_anyway(before, after)):
             where = f" at {after.failure.site}" if after.failure.site else ""
             return _lost(before, after, f"it does not load afterwards: {after.failure.cause}{where}")
@@ -66,41 +109,101 @@ class Prover:
             return Judgement(before, after, doubt=Doubt(f"its DAGs could not be described ({_why(before)})", cure))
         if after.description is None:
             return _lost(before, after, f"its DAGs can no longer be described ({_why(after)})")
-        comparison = compare_loads(path, before, after, intended)
-        if not comparison.unintended:
-            comparison.differences += self._with_defaults_overridden(path, before, after, intended)
-        return self._without_chance(path, Judgement(before, after, comparison, has_dags=bool(before.description)))
+        judgement = Judgement(
+            before, after, compare_loads(path, before, after, intended), None, bool(before.description)
+        )
+        return self._without_chance(path, judgement, assuming) if judgement.comparison.unintended else judgement
 
-    def _with_defaults_overridden(
-        self, path: str, before: Load, after: Load, intended: Sequence[Intended]
-    ) -> list[Difference]:
-        """A read that took its default says nothing of its key, so those that have moved are also tried as if set."""
+    def _other_values(self, path: str, first: Judgement, differs: Callable[[str], bool]) -> list[Assumption]:
+        """What else to load a file with, if it or anything that it may load has changed."""
+        loads = [load for load in (first.before, first.after) if load]
+        if not self._describe or first.comparison.unintended or any(load.description is None for load in loads):
+            return []
+        if not any(load.settings for load in loads):
+            return []
+        if not any(map(differs, first.files | self._source.may_load(path))):
+            return []
+        compared = self._source.assumptions(path, *(load.answer for load in loads))
+        return [*self._as_if_set(first), *islice(compared, _MOST_ASSUMPTIONS)]
+
+    def _as_if_set(self, first: Judgement) -> Iterator[Assumption]:
+        """A read that took its default says nothing of its key. A codemod only moves reads; a hand may edit any."""
+        before, after = first.before, first.after
+        if not before or not after:
+            return
+        defaults = [each for each in before.settings if each.how == "default"]
         moved = set(before.keys("variable", "default")) - set(after.keys("variable"))
-        if not moved:
-            return []
-        old = self._sandbox.load("before", path, describe=True, as_if_set=moved)
-        if old.description is None:
-            return []
-        new = self._sandbox.load("after", path, describe=True, as_if_set=moved | before.always_placeholders)
-        found = compare_loads(path, old, new, intended).unintended
-        return [replace(each, text=f"{each.text} (if the Variables that have defaults are set)") for each in found]
+        groups = [[each for each in defaults if each.kind == "variable" and each.key in moved]]
+        if self._code_is_new:
+            groups += [[each for each in defaults if (each.kind == "entry") == of_json] for of_json in (False, True)]
+        yield from dict.fromkeys(tuple(Given(each, each.name) for each in group) for group in groups if group)
 
-    def _without_chance(self, path: str, judgement: Judgement) -> Judgement:
+    def _with_other_values(
+        self, path: str, judgement: Judgement, others: list[Assumption], intended: Sequence[Intended]
+    ) -> Judgement:
+        comparison, pending = judgement.comparison, list(others)
+        known = {each.name for load in (judgement.before, judgement.after) if load for each in load.settings}
+        for assumption in pending:
+            other = self._judge(path, intended, assumption)
+            is_about_defaults = all(each.is_placeholder and each.setting.how == "default" for each in assumption)
+            words = _IF_DEFAULTS_ARE_NOT_TAKEN if is_about_defaults else f"with {in_words(assumption)}"
+            self._sandbox.seen.assumed.update(() if is_about_defaults else assumption)
+            if other.comparison.unintended:
+                comparison.differences += [replace(d, text=f"{d.text} ({words})") for d in other.comparison.unintended]
+                return replace(judgement, other_files=judgement.other_files | other.files)
+            if other.doubt and judgement.doubt:
+                judgement = replace(
+                    judgement, doubt=Doubt(f"it built no DAG, and {words} {other.doubt.cause}", other.doubt.cure)
+                )
+            elif other.doubt:
+                comparison.unchecked.append(f"What it builds {words}, since then {other.doubt.cause}.")
+            else:
+                comparison.edited_functions |= other.comparison.edited_functions
+                judgement = replace(
+                    judgement,
+                    doubt=None if other.has_dags else judgement.doubt,
+                    has_dags=judgement.has_dags or other.has_dags,
+                    other_files=judgement.other_files | other.files,
+                )
+                # A branch that was not taken before may read further settings.
+                answers = [load.answer for load in (other.before, other.after) if load]
+                for deeper in islice(self._source.assumptions(path, *answers), _MOST_ASSUMPTIONS):
+                    new = tuple(given for given in deeper if given.setting.name not in known)
+                    if new and len(pending) < len(others) + _MOST_ASSUMPTIONS and assumption + new not in pending:
+                        pending.append(assumption + new)
+                known.update(each.name for answer in answers for each in settings_in(answer))
+        return judgement
+
+    def _without_chance(self, path: str, judgement: Judgement, assuming: Assumption) -> Judgement:
         """What differs between two loads of the same code, such as a random id, is not held against a change."""
+        if (path, assuming) not in self._by_chance:
+            again = self._sandbox.load("before", path, True, (), assuming)
+            self._by_chance[path, assuming] = compare_loads(path, self._before[path, assuming], again, ()).unintended
         comparison = judgement.comparison
-        if not comparison.unintended:
-            return judgement
-        if path not in self._unsteady:
-            again = self._sandbox.load("before", path, describe=True)
-            self._unsteady[path] = compare_loads(path, self._before[path], again, ()).unintended
-        unsteady = {(each.dag_id, each.task_id, each.field) for each in self._unsteady[path]}
+        unsteady = {(each.dag_id, each.task_id, each.field) for each in self._by_chance[path, assuming]}
         if any(name in ("dag", "task") for _, _, name in unsteady):
-            return Judgement(judgement.before, judgement.after, doubt=_UNSTEADY_IDS)
+            return Judgement(judgement.before, judgement.after, doubt=_UNSTEADY_IDS, has_dags=True)
         comparison.differences = [d for d in comparison.differences if (d.dag_id, d.task_id, d.field) not in unsteady]
         if unsteady:
             names = ", ".join(sorted({name for _, _, name in unsteady}))
             comparison.unchecked.append(f"{names} differs on each load of the same code, so it was not compared.")
         return judgement
+
+
+def _has_chance(judgement: Judgement) -> bool:
+    return bool(judgement.after and judgement.after.chance)
+
+
+def _built_no_dag(loads: Sequence[Load]) -> Doubt:
+    options = {"environment": "--env", "variable": "--variables", "connection": "--connections"}
+    wanted = {
+        f"{load.veil.hide(each.key)} ({options[each.kind]})": None
+        for load in loads
+        for each in load.settings
+        if each.how != "value" and each.kind in options
+    }
+    give = f"Give the production values of {some(list(wanted), 5)}" if wanted else "Give it what it has in production"
+    return Doubt("it built no DAG", f"{give}. If it never builds one, list it in .airflowignore.")
 
 
 def _on_one_side(before: Load | None, after: Load | None) -> Comparison:

@@ -7,10 +7,8 @@ import signal
 from dagfix.evidence.options import EvidenceOptions
 from dagfix.evidence.results import LoadFailure, Site
 from dagfix.evidence.sandbox.process import Message
-from dagfix.evidence.sandbox.secrets import Veil
+from dagfix.evidence.sandbox.veil import Veil
 
-# Python writes these messages from names in the code, never from values.
-_HOLDS_NO_VALUE = {"ImportError", "NameError", "SyntaxError"}
 _NETWORK = re.compile(r"Network is unreachable|name resolution|translate host name|nodename nor servname")
 _NETWORK_CURE = "Move the call into a task, or pass --allow-network."
 _LENGTH = 300
@@ -23,11 +21,17 @@ def failure_in(answer: Message, veil: Veil, options: EvidenceOptions, scratch_ro
     if failure is None:
         return None
     kinds, message = failure["kinds"], " ".join(failure["message"].replace(f"{scratch_root}/", "").split())
-    if veil.drawn and _HOLDS_NO_VALUE.isdisjoint(kinds):
-        cause = f"{kinds[0]} (its text is withheld, since the file has read real Variables or Connections)"
+    is_shown = failure.get("quotes_the_source") or veil.agrees(_message, failure["message"])
+    if is_shown:
+        cause = f"{kinds[0]}: {message[:_LENGTH]}".removesuffix(": ")
     else:
-        cause = f"{kinds[0]}: {veil.hide(message)[:_LENGTH]}".removesuffix(": ")
-    return LoadFailure(cause, veil.hide(_cure(answer, message, options)), Site.of(failure.get("site")))
+        cause = f"{kinds[0]} (its text is withheld, since it may come from a real value)"
+    module = failure.get("module") if is_shown else None
+    return LoadFailure(cause, _cure(answer, message, module or "", veil, options), Site.of(failure.get("site")))
+
+
+def _message(answer: Message) -> object:
+    return (answer.get("loaded", {}).get("failure") or {}).get("message")
 
 
 def _unfinished(answer: Message, options: EvidenceOptions) -> LoadFailure:
@@ -45,9 +49,9 @@ def _unfinished(answer: Message, options: EvidenceOptions) -> LoadFailure:
     return LoadFailure(cause, "Run the file with Python to see where. Airflow cannot load it either.")
 
 
-def _cure(answer: Message, message: str, options: EvidenceOptions) -> str:
+def _cure(answer: Message, message: str, module: str, veil: Veil, options: EvidenceOptions) -> str:
     loaded = answer["loaded"]
-    kinds, module = loaded["failure"]["kinds"], loaded["failure"].get("module") or ""
+    kinds = loaded["failure"]["kinds"]
     if "ImportError" in kinds or (loaded["failure"].get("in_a_package") and "network" not in answer):
         return _import_cure(module, missing="ModuleNotFoundError" in kinds)
     if "SyntaxError" in kinds:
@@ -62,7 +66,7 @@ def _cure(answer: Message, message: str, options: EvidenceOptions) -> str:
         return "The temporary folder is full. Free some room, or set TMPDIR to another folder."
     if "PermissionError" in kinds:
         return "DAG files may write only to temporary folders here. Move the writing into a task."
-    return _values_cure(loaded, message) or (
+    return _values_cure(loaded, message, veil) or (
         "Put the file into the project, or open it in a task."
         if "FileNotFoundError" in kinds
         else "Correct the error, or choose the Airflow that runs these DAGs with --airflow."
@@ -82,7 +86,7 @@ def _import_cure(module: str, missing: bool) -> str:
     )
 
 
-def _values_cure(loaded: Message, message: str) -> str:
+def _values_cure(loaded: Message, message: str, veil: Veil) -> str:
     """Names the keys that the error quotes, or else the last that got a placeholder."""
     quoted = [name for name, default in loaded["unset"].items() if len(default) > 3 and default in message]
     haystack = " ".join([message, *quoted])
@@ -92,6 +96,7 @@ def _values_cure(loaded: Message, message: str) -> str:
     if not (named or guessed):
         return ""
     kind, key = (named or guessed)[-1]
+    key = veil.hide(key)
     give = "Give" if named else "If a placeholder is the cause, give"
     if kind == "environment":
         return f"{give} the environment variable {key} a value with --env {key}=VALUE, or --env-file FILE."

@@ -1,7 +1,8 @@
 """A file may fail on a placeholder that has the wrong form. The error hints at a better one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from dagfix.evidence.sandbox.process import Message
@@ -19,14 +20,54 @@ _FORMS: tuple[tuple[str, object], ...] = (
     (r"KeyError", "prod"),
     (r"KeyError", "dev"),
 )
-_NO_PLACEHOLDER_HELPS = {"ImportError", "SyntaxError", "NameError", "MemoryError"}
+_NO_VALUE_HELPS = {"ImportError", "SyntaxError", "MemoryError"}
 _SUSPECTS = 3
+_MAX_GUESSES = 24
+
+Guesses = dict[str, object]
+"""By a placeholder's name: what to hand out instead."""
 
 
-def guesses_for(loaded: Message, folders: Sequence[Path]) -> Iterator[tuple[str, object]]:
+def guess_until_it_loads(
+    load: Callable[[Guesses], Message], first_guesses: Guesses, folders: Sequence[Path]
+) -> tuple[Message, Guesses]:
+    """Tries other forms for the placeholders while that takes the file further."""
+    answer = first = load(first_guesses)
+    guesses = first_guesses
+    tried: list[tuple[str, object]] = []
+    while may_need_other_values(answer):
+        fresh = (guess for guess in _guesses_for(answer["loaded"], folders) if guess not in tried)
+        for name, value in islice(fresh, _MAX_GUESSES - len(tried)):
+            tried.append((name, value))
+            attempt = load({**guesses, name: value})
+            if "loaded" in attempt and _got_further(answer["loaded"]["failure"], attempt["loaded"]["failure"]):
+                answer, guesses = attempt, {**guesses, name: value}
+                break
+        else:
+            break
+    failures = [each.get("loaded", {}).get("failure") for each in (first, answer)]
+    is_stuck = all(failures) and failures[0].get("site") == failures[1].get("site")
+    return (first, first_guesses) if is_stuck else (answer, guesses)
+
+
+def may_need_other_values(answer: Message) -> bool:
+    failure = answer.get("loaded", {}).get("failure")
+    return bool(failure) and "network" not in answer and _NO_VALUE_HELPS.isdisjoint(failure["kinds"])
+
+
+def _got_further(old: Message, new: Message | None) -> bool:
+    if new is None:
+        return True
+    if old.get("site") == new.get("site"):
+        return bool(old["message"] != new["message"])
+    same_file = old.get("site") and new.get("site") and old["site"][0] == new["site"][0]
+    return not same_file or bool(new["site"][1] > old["site"][1] or "placeholder_" in new["message"])
+
+
+def _guesses_for(loaded: Message, folders: Sequence[Path]) -> Iterator[tuple[str, object]]:
     """A placeholder's name and a value to try in its place, likeliest first."""
     failure = loaded["failure"]
-    if _NO_PLACEHOLDER_HELPS.intersection(failure["kinds"]):
+    if "NameError" in failure["kinds"]:
         return
     text = f"{failure['kinds'][0]}: {failure['message']}"
     named = [name for name in loaded["placeholders"] if name in text]

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from dagfix.evidence.results import DagFacts, LoadFailure, NetworkAttempt, Parse, Site
+from dagfix.evidence.sandbox.assumptions import Setting, settings_in
 from dagfix.evidence.sandbox.process import Message
-from dagfix.evidence.sandbox.secrets import Veil
+from dagfix.evidence.sandbox.veil import Veil
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,6 +32,15 @@ class Load:
         failure = self.answer.get("loaded", {}).get("failure")
         return bool(failure and "SyntaxError" in failure["kinds"])
 
+    @property
+    def settings(self) -> list[Setting]:
+        return settings_in(self.answer)
+
+    @property
+    def chance(self) -> dict[Site, str]:
+        """The lines that read the "clock" or drew something "random"."""
+        return {Site(path, line): kind for path, line, kind in self.answer.get("loaded", {}).get("chance", ())}
+
     def keys(self, kind: str, *ways: str) -> list[str]:
         """The keys looked up while parsing, with repeats: all, or those answered in one of these ways."""
         asked = self.answer.get("loaded", {}).get("asked", ())
@@ -49,5 +59,12 @@ class Load:
             variable_lookups=len(self.keys("variable")),
             connection_lookups=len(self.keys("connection")),
             network=tuple(NetworkAttempt(call, Site.of(place)) for call, place in self.answer.get("network", ())),
-            dags=tuple(DagFacts(**{**dag, "dag_id": self.veil.hide(dag["dag_id"])}) for dag in dags),
+            dags=tuple(map(self._shown, dags)),
         )
+
+    def _shown(self, dag: Message) -> DagFacts:
+        def ends_so(answer: Message) -> bool:
+            return any(each["ended"] == dag["ended"] for each in answer.get("loaded", {}).get("dags", ()))
+
+        ended = dag["ended"] if dag["ended"] and self.veil.agrees(ends_so, True) else None
+        return DagFacts(**{**dag, "dag_id": self.veil.hide(dag["dag_id"]), "ended": ended})

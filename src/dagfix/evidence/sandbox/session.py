@@ -4,9 +4,8 @@ import linecache
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import islice
 from pathlib import Path
 
 from dagfix.analysis.project import Project
@@ -16,19 +15,19 @@ from dagfix.evidence.environment.configured import AirflowOptions
 from dagfix.evidence.environment.install import keep_compiled
 from dagfix.evidence.options import EvidenceOptions, Progress
 from dagfix.evidence.results import Conditions, Site
+from dagfix.evidence.sandbox.assumptions import in_words
 from dagfix.evidence.sandbox.early_stop import stop_if_most_fail
-from dagfix.evidence.sandbox.failures import failure_in
-from dagfix.evidence.sandbox.guesses import guesses_for
 from dagfix.evidence.sandbox.lanes import Lanes, Result, usable_cores
+from dagfix.evidence.sandbox.loader import Loader
 from dagfix.evidence.sandbox.loads import Load
 from dagfix.evidence.sandbox.process import Message, Probe
 from dagfix.evidence.sandbox.scratch import Scratch, Side
-from dagfix.evidence.sandbox.secrets import Veil, read_connections
+from dagfix.evidence.sandbox.secrets import read_connections
+from dagfix.evidence.sandbox.source_facts import SourceFacts
 from dagfix.evidence.sandbox.surroundings import Surroundings
 from dagfix.evidence.temporary import temporary_folder
 from dagfix.words import some
 
-_MAX_GUESSES_PER_FILE = 24
 _EMPTY_DAG = """\
 import datetime
 from airflow import DAG
@@ -67,15 +66,11 @@ class Sandbox:
         self.lanes = Lanes(scratch)
         started = time.monotonic()
         self._airflow, self._layout = airflow, after.layout
-        self._values: dict[str, Message] = {
-            "variable": dict(after.workspace.variables or {}),
-            "connection": read_connections(options.connections_file) if options.connections_file else {},
-        }
+        connections = read_connections(options.connections_file) if options.connections_file else {}
         sides: dict[Side, Project] = {"after": after, **({"before": before} if before else {})}
         for side, project in sides.items():
             scratch.fill(side, project.layout, [*project.layout.dag_folders, *project.workspace.sources])
         self.surroundings = Surroundings(after.workspace, scratch, options.environment)
-        self._values["environment"] = self.surroundings.variables
         self._import_roots = [*dict.fromkeys([*_import_roots(scratch, before, after), *self.surroundings.import_roots])]
         self._dag_folders = [scratch.place(folder) for folder in after.layout.dag_folders]
         self.empty_dag = str(scratch.home / "empty-folder" / "empty_dag.py")
@@ -83,17 +78,14 @@ class Sandbox:
         Path(self.empty_dag).write_text(_EMPTY_DAG)
 
         self.first_side: Side = "before" if before else "after"
-        self._now = time.time()
         self._parents: dict[str, Message] = {}
         self._preparing = threading.RLock()
         self._preparing_seconds: dict[Side, float] = {}
         self._first_loads: dict[str, Load] = {}
         self._plugins = True
-        self._guesses: dict[str, dict[str, object]] = {}
-        self._helpful_guesses: dict[str, object] = {}
-        self._known_imports: dict[str, str] = {}
-        self._looked_up = False
-        self._placeholders: set[tuple[str, str]] = set()
+        self.source = SourceFacts([before or after, after])
+        self._loader = Loader(self, scratch.root, [*self._dag_folders, scratch.root, scratch.root.parent, scratch.home])
+        self.load, self.load_somehow, self.seen = self._loader.load, self._loader.load_somehow, self._loader.seen
         self._configured = AirflowOptions(after.workspace, airflow.release)
         # A change may add the folder.
         usual = scratch.root if self._dag_folders[0] == scratch.root else self._dag_folders[0].parent
@@ -101,8 +93,8 @@ class Sandbox:
         folders = {"core.dags_folder": str(self._dag_folders[0]), "core.plugins_folder": str(plugins)}
         setup = {
             "originals": [str(project.layout.root) for project in sides.values()],
-            "variables": self._values["variable"],
-            "connections": self._values["connection"],
+            "variables": dict(after.workspace.variables or {}),
+            "connections": connections,
             **self.surroundings.for_the_probe(),
         }
         self._probe = Probe(airflow, scratch, options, self._configured.for_the_probe() | folders, setup)
@@ -159,57 +151,13 @@ class Sandbox:
         if self.scratch.rewrite(contents):
             self._parents = {name: parent for name, parent in self._parents.items() if name.startswith("before")}
 
-    def load(self, side: Side, path: str, describe: bool, as_if_set: Collection[str] = ()) -> Load:
-        """A file gets the same answers on both sides, and on every later load."""
-        answer = self._ask(
-            side,
-            path,
-            job="load",
-            describe=describe,
-            now=self._now,
-            known_imports=self._known_imports,
-            as_if_set=sorted(as_if_set),
-        )
-        self._known_imports = answer.get("names", {}).get("imports", self._known_imports)
-        asked = answer.get("all_asked") or answer.get("loaded", {}).get("asked", [])
-        asked = [*asked, *self.processor(side)["asked"]]
-        self._looked_up |= any(kind != "environment" for kind, _, _ in asked)
-        veil = Veil(self._values[kind].get(key, "?") for kind, key, how in asked if how == "value")
-        if side == self.first_side and not as_if_set:
-            self._placeholders.update((kind, veil.hide(key)) for kind, key, how in asked if how == "placeholder")
-        return Load(answer, failure_in(answer, veil, self.options, str(self.scratch.root)), veil)
-
-    def load_somehow(self, side: Side, path: str, describe: bool) -> Load:
-        """Tries other forms for the placeholders while that takes the file further."""
-        load = first = self.load(side, path, describe)
-        guesses, original = self._guesses[path], dict(self._guesses[path])
-        folders = [*self._dag_folders, self.scratch.root, self.scratch.root.parent, self.scratch.home]
-        tried: list[tuple[str, object]] = []
-        while load.failure and "loaded" in load.answer and "network" not in load.answer:
-            fresh = (guess for guess in guesses_for(load.answer["loaded"], folders) if guess not in tried)
-            for name, value in islice(fresh, _MAX_GUESSES_PER_FILE - len(tried)):
-                tried.append((name, value))
-                self._guesses[path] = {**guesses, name: value}
-                attempt = self.load(side, path, describe)
-                if _got_further(load, attempt):
-                    load, guesses = attempt, self._guesses[path]
-                    break
-            else:
-                break
-        if load.failure and first.failure and load.failure.site == first.failure.site:
-            load, guesses = first, original
-        self._guesses[path] = guesses
-        if not load.failure:
-            self._helpful_guesses.update(guesses)
-        return load
-
     def sample(self, side: Side, path: str, for_dag: str | None = None) -> Message | None:
         """One timed parse; None if it failed. With `for_dag` it is a worker's, for a task of that DAG."""
-        return self._ask(side, path, job="time", for_dag=for_dag).get("sample")
+        return self.ask(side, path, job="time", for_dag=for_dag).get("sample")
 
     def time_real_processor(self, samples: int) -> list[float] | None:
         """The CPU time that Airflow's own processor spends on an empty DAG; None if it does not run here."""
-        return self._ask("after", self.empty_dag, job="real processor", samples=samples).get("real_processor")
+        return self.ask("after", self.empty_dag, job="real processor", samples=samples).get("real_processor")
 
     def code_at(self, side: Side, site: Site) -> str:
         file = str(self.scratch.stored(side) / site.path)
@@ -217,17 +165,19 @@ class Sandbox:
         return linecache.getline(file, site.line).strip()
 
     def conditions(self) -> Conditions:
-        keys = {kind: sorted(key for its, key in self._placeholders if its == kind) for kind, _ in self._placeholders}
+        seen = self.seen
+        keys = {kind: sorted(key for its, key in seen.placeholders if its == kind) for kind, _ in seen.placeholders}
         notes = {
             "Variables and Connections were answered on the spot. In production each look-up also waits for the "
             "database or a secrets backend: give that time with --lookup-cost SECONDS.": (
-                self._looked_up and self.options.lookup_seconds is None
+                seen.lookups and self.options.lookup_seconds is None
             ),
             "The project's plugins or airflow_local_settings.py do not load here, so they were left out.": (
                 not self._plugins
             ),
             "This system cannot keep DAG files from writing outside the scratch copy.": not self._probe.writes_confined,
             f"Environment variables got placeholders: {some(keys.get('environment', []), 5)}.": "environment" in keys,
+            f"Also tried, since the code compares against them: {in_words(seen.assumed)}.": seen.assumed,
             f"Too large or unreadable, so not copied: {some(sorted(self.scratch.left_out), 5)}.": self.scratch.left_out,
         }
         inside = self.scratch.root.parent
@@ -249,13 +199,13 @@ class Sandbox:
             self.options.lookup_seconds,
         )
 
-    def _ask(self, side: Side, path: str, **request: object) -> Message:
-        warm = request.get("for_dag") is None
-        name, parent = _parent_name(side, warm), self._parent(side, warm)
+    def ask(self, side: Side, path: str, **request: object) -> Message:
+        warm, blind = request.get("for_dag") is None, bool(request.get("blind_parent"))
+        name, parent = _parent_name(side, warm, blind), self._parent(side, warm, blind)
         if parent.get("broken"):
             failure = {"kinds": ["Error"], "message": "the plugins or airflow_local_settings.py no longer load"}
             return {"loaded": {"failure": failure, "asked": [], "placeholders": [], "unset": {}}}
-        guesses = self._guesses.setdefault(path, dict(self._helpful_guesses))
+        guesses = self._loader.guesses(path)
         with self.lanes.on(side) as lane:
             file = str(self.scratch.root / path)
             answer = self._probe.ask({"parent": name, "lane": lane, "file": file, "guesses": guesses, **request})
@@ -264,28 +214,31 @@ class Sandbox:
                 del self._parents[name]
         return answer
 
-    def _parent(self, side: Side, warm: bool) -> Message:
-        name = _parent_name(side, warm)
+    def _parent(self, side: Side, warm: bool, blind: bool = False) -> Message:
+        name = _parent_name(side, warm, blind)
         with self._preparing:
             while name not in self._parents:
-                self._prepare(side, warm)
+                self._prepare(side, warm, blind)
             return self._parents[name]
 
-    def _prepare(self, side: Side, warm: bool) -> None:
-        name = _parent_name(side, warm)
+    def _prepare(self, side: Side, warm: bool, blind: bool) -> None:
+        name = _parent_name(side, warm, blind)
         prepare = {
             "import_roots": list(map(str, self._import_roots)),
             "dag_folders": list(map(str, self._dag_folders)),
             "plugins": self._plugins,
             "warm": warm,
+            "blind": blind,
         }
         with self.lanes.on(side):
             started = time.monotonic()
             answer = self._probe.ask({"parent": name, "prepare": prepare})
-        if warm:
+        if warm and not blind:
             self._preparing_seconds[side] = time.monotonic() - started
         if not answer.get("lost"):
             self._parents[name] = answer
+        elif blind:
+            self._parents[name] = {"broken": True}
         elif not self._plugins:
             raise DagfixError(f"Airflow {self._airflow.version} could not list the DAG folder and prepare for it.")
         elif side == "after" and any(other.startswith("before") for other in self._parents):
@@ -295,8 +248,8 @@ class Sandbox:
             self._parents.clear()
 
 
-def _parent_name(side: Side, warm: bool) -> str:
-    return f"{side} {'processor' if warm else 'worker'}"
+def _parent_name(side: Side, warm: bool, blind: bool) -> str:
+    return f"{side} {'processor' if warm else 'worker'}{' without real values' * blind}"
 
 
 def _import_roots(scratch: Scratch, before: Project | None, after: Project) -> list[Path]:
@@ -309,13 +262,3 @@ def _import_roots(scratch: Scratch, before: Project | None, after: Project) -> l
         ]
     first = [scratch.place(root) for root in after.layout.import_roots if root.name in ("config", "plugins")]
     return list(dict.fromkeys([*sorted(first, key=lambda root: root.name), *roots]))
-
-
-def _got_further(load: Load, attempt: Load) -> bool:
-    if "loaded" not in attempt.answer or not attempt.failure:
-        return not attempt.failure
-    old, new = load.answer["loaded"]["failure"], attempt.answer["loaded"]["failure"]
-    if old.get("site") == new.get("site"):
-        return bool(old["message"] != new["message"])
-    same_file = old.get("site") and new.get("site") and old["site"][0] == new["site"][0]
-    return not same_file or bool(new["site"][1] > old["site"][1] or "placeholder_" in new["message"])
