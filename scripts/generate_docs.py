@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dagfix.report.diff import file_patch
 from dagfix.report.explain import EXAMPLES, page
-from dagfix_codemods import CODEMODS
+from dagfix_codemods import EVERY_CODEMOD
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = ROOT / "docs" / "codemods"
@@ -30,9 +30,10 @@ def example_diff(codemod: str) -> str:
 
 def generated() -> dict[Path, str]:
     files = {}
-    for codemod in CODEMODS:
+    for codemod in EVERY_CODEMOD:
         example = example_diff(codemod.name)
-        files[EXAMPLES / f"{codemod.name}.diff"] = example
+        if "Changes nothing." not in codemod.doc:
+            files[EXAMPLES / f"{codemod.name}.diff"] = example
         files[PAGES / f"{codemod.name}.md"] = NOTICE + page(codemod, example)
     return files
 

@@ -1,23 +1,29 @@
 """The cases of tests/before_after, and small projects written in a test.
 
 A case is CODEMOD/CASE/before/, with after/ unless it stays unchanged. Its optional case.toml may give:
-target-version ("2.11" by default, "" for none), select (the folder's codemod by default), unsafe, and `left` and
+target-version ("2.11" by default, "" for none), select (the folder's codemod by default), unsafe, from (a
+version, for the codemods of `upgrade`), and `left` and
 `decisions`: a part of each reason or caveat that is expected, and there may be no others.
 """
 
 import shutil
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 
 import tomli
 
 from dagfix.analysis.project import Project
+from dagfix.project.config import parse_source
 from dagfix.project.load_workspace import load_workspace
 from dagfix.rewrite.engine import passes
 from dagfix.rewrite.engine.outcome import accept_all, accept_safe
-from dagfix_codemods import CODEMODS
+from dagfix.workflows.opening import Request
+from dagfix.workflows.upgrade import open_for_upgrade
+from dagfix_codemods import CODEMODS, UPGRADE_CODEMODS
 
+TODAY = date(2025, 3, 10)
 FOLDER = Path(__file__).parent / "before_after"
 
 
@@ -47,7 +53,7 @@ class Case:
 
     def rewrite(self, root):
         select = self.options.get("select", [self.folder.parent.name])
-        return rewrite(root, select, self.target, self.options.get("unsafe", False))
+        return rewrite(root, select, self.target, self.options.get("unsafe", False), self.options.get("from"))
 
 
 CASES = [Case(before.parent) for before in sorted(FOLDER.glob("*/*/before"))]
@@ -65,14 +71,19 @@ def write_files(root, files):
     return root
 
 
-def load(root, target=(2, 11)):
-    return Project(load_workspace([root / "dags"], target_version=target, root=root))
+def load(root, target=(2, 11), source=None):
+    """With a `source` such as "2.11", as `upgrade` sees it."""
+    if source:
+        workspace = open_for_upgrade(Request((root / "dags",)), parse_source(source), target, ())
+    else:
+        workspace = load_workspace([root / "dags"], target_version=target, root=root)
+    return Project(replace(workspace, today=TODAY))
 
 
-def rewrite(root, select, target=(2, 11), unsafe=False):
+def rewrite(root, select, target=(2, 11), unsafe=False, source=None):
     """Rewrites the project's dags/ in place."""
-    codemods = [codemod for codemod in CODEMODS if codemod.name in select]
-    result = passes.run(load(root, target), codemods, accept_all if unsafe else accept_safe)
+    codemods = [codemod for codemod in (UPGRADE_CODEMODS if source else CODEMODS) if codemod.name in select]
+    result = passes.run(load(root, target, source), codemods, accept_all if unsafe else accept_safe)
     for path, source in result.changed.items():
         path.write_bytes(source.encode())
     return result

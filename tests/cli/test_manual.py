@@ -9,7 +9,7 @@ from pathlib import Path
 from cli.running import dagfix
 from dagfix.cli.main import dagfix as commands
 from dagfix.project.settings import Settings
-from dagfix_codemods import CODEMODS
+from dagfix_codemods import CODEMODS, UPGRADE_CODEMODS
 
 REPOSITORY = Path(__file__).parents[2]
 
@@ -33,7 +33,9 @@ def test_completion(tmp_path):
 
 
 def test_explain_lists_the_codemods_and_prints_their_docs_pages(tmp_path):
-    assert re.findall(r"^(\w+)  ", dagfix(tmp_path, "explain").stdout, re.MULTILINE) == [c.name for c in CODEMODS]
+    assert re.findall(r"^(\w+)  ", dagfix(tmp_path, "explain").stdout, re.MULTILINE) == [
+        c.name for c in (*CODEMODS, *UPGRADE_CODEMODS)
+    ]
     page = dagfix(tmp_path, "explain", "sensors").stdout
     assert "```diff\n" in page
     assert (REPOSITORY / "docs/codemods/sensors.md").read_text().endswith(page)

@@ -161,7 +161,11 @@ class Project:
 
     def may_change(self, path: Path) -> bool:
         """It is in PATH, or is a module of the project that a file in PATH loads."""
-        return path not in self.workspace.protected and (self.layout.in_scope(path) or path in self._reach)
+        # An upgrade follows a task to its template file, wherever in the project that is.
+        is_template = self.workspace.upgrade is not None and path.suffix != ".py" and path in self.sources
+        return path not in self.workspace.protected and (
+            is_template or self.layout.in_scope(path) or path in self._reach
+        )
 
     @cached_property
     def _reach(self) -> frozenset[Path]:

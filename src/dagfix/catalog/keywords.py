@@ -72,6 +72,13 @@ class ConstructorChain:
             return False
         return _forwards(self._first, keyword) and not any(keyword in link.constructor.assigned for link in self._added)
 
+    def passes_the_rest_on(self) -> bool:
+        def passes_on(link: Link) -> bool:
+            is_known = UNKNOWN not in (*link.constructor.withheld, *link.constructor.inspected)
+            return is_known and any(call.passes_kwargs and base for call, base in link.calls)
+
+        return bool(self._first) and self._ancestry.readable and all(map(passes_on, self._added))
+
     def presets(self) -> dict[str, str]:
         presets: dict[str, str] = {}
         for link in reversed(self._added):

@@ -93,6 +93,11 @@ class ClassProfile:
             keyword for chain in self._chains for keyword, default in chain.defaults().items() if default == REQUIRED
         )
 
+    @property
+    def takes_only_its_parameters(self) -> bool:
+        """Whether any other keyword is known to reach `BaseOperator`, which refuses it."""
+        return self.is_operator and all(chain.passes_the_rest_on() for chain in self._chains)
+
     def forwards(self, keyword: str) -> bool:
         """Whether a keyword given in the call reaches the base class that declares it, unchanged."""
         return all(chain.forwards(keyword) for chain in self._chains)

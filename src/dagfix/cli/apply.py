@@ -1,6 +1,5 @@
 """`dagfix apply`."""
 
-import sys
 from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
@@ -9,20 +8,17 @@ import click
 
 from dagfix.cli.choices import repeated_words
 from dagfix.cli.evidence_run import Loading, how_to_get_airflow
-from dagfix.cli.prompt import Prompt
 from dagfix.cli.python_too_old import say_if_python_is_too_old
-from dagfix.cli.terminal import can_ask, command, stderr, stdout
-from dagfix.errors import DagfixError
-from dagfix.evidence.results import AllowUnproved, allow_all, allow_none
-from dagfix.project.layout import Layout
-from dagfix.report.diff import patch, print_diff, since_saved
+from dagfix.cli.rewriting import Choices, print_patch, undo_step, without_evidence
+from dagfix.cli.terminal import can_ask, command, stderr
+from dagfix.evidence.results import AllowUnproved
 from dagfix.report.remaining import print_sinks, worth_a_look
 from dagfix.report.run import Run
 from dagfix.report.summary import print_next_steps, print_project, print_summary, print_unreadable
 from dagfix.report.text import say
 from dagfix.report.timing import print_evidence
 from dagfix.report.verdicts import print_proved, print_unproved
-from dagfix.rewrite.engine.outcome import Approve, Rewrite, accept_all, accept_safe
+from dagfix.rewrite.engine.outcome import Approve, Rewrite
 from dagfix.workflows.apply import Plan, Proving, make_plan, save, sole_writer
 from dagfix.workflows.opening import Request, open_workspace
 from dagfix.workflows.rewriting import Rewriter, choose_codemods
@@ -42,26 +38,21 @@ def run_apply(
     variables_file: Path | None,
     **loading_options: Any,
 ) -> int:
-    if interactive and not can_ask():
-        raise DagfixError("--interactive needs a terminal; without one, use --dry-run to see the changes")
+    choices = Choices(interactive, unsafe, allow_unproved)
     loading = Loading(**loading_options)
     loading.keep_going |= allow_unproved
     request = Request(paths, target_version, variables_file, airflow)
     workspace = open_workspace(request)
     layout, console = workspace.layout, stderr()
     rewriter = Rewriter(workspace, choose_codemods(workspace.settings, select, ignore))
-    approve: Approve = accept_all if unsafe else accept_safe
-    allow: AllowUnproved = allow_all if allow_unproved else allow_none
-    if interactive:
-        approve = prompt = Prompt(console, layout, unasked=approve, make_room=loading.progress.close)
-        allow = allow if allow_unproved else prompt.allow_unproved
+    approve, allow = choices.deciders(layout, loading)
 
     with nullcontext() if dry_run else sole_writer(layout.root):
         say_if_python_is_too_old(rewriter.unreadable)
         print_project(console, workspace)
         if dry_run:
             plan = make_plan(rewriter, approve)
-            run = _without_evidence(plan, "this was a dry run", written=False)
+            run = without_evidence(plan, "this was a dry run", written=False)
         else:
             plan, run = _prove(request, rewriter, approve, loading, allow)
             if run.written:
@@ -69,7 +60,7 @@ def run_apply(
 
     rewrite = plan.rewrite
     if dry_run or show_diff:
-        _print_patch(layout, rewrite)
+        print_patch(layout, rewrite)
     print_proved(console, run)
     print_unreadable(console, layout, rewriter.unreadable)
     print_summary(console, workspace, run)
@@ -81,10 +72,9 @@ def run_apply(
         say(console, f"Nothing was proved or timed, because {run.no_evidence_because}.", "bold yellow")
     print_sinks(console, "What still takes time in each pass", worth_a_look(run.parses.items()))
     loading.write_reports(run)
-    flags = [flag for flag, given in (("-i", interactive), ("--unsafe", unsafe)) if given]
     words = repeated_words(request, select, ignore)
     again = [*words, *(["--airflow", airflow] if airflow else []), *loading.repeated_words]
-    print_next_steps(console, _next_steps(run, rewrite, words, again, flags))
+    print_next_steps(console, _next_steps(run, rewrite, words, again, choices.repeated_words))
     if run.evidence and not run.written:
         raise KeyboardInterrupt
     return 1 if plan.needs_attention else 0
@@ -96,16 +86,16 @@ def _prove(
     workspace = rewriter.workspace
     if loading.no_verify and loading.no_measure:
         plan = make_plan(rewriter, approve)
-        return plan, _without_evidence(plan, "--no-verify and --no-measure were given")
+        return plan, without_evidence(plan, "--no-verify and --no-measure were given")
     airflow = loading.find_airflow(request, workspace)
     if airflow is None:
         plan = make_plan(rewriter, approve)
-        return plan, _without_evidence(plan, f"no Airflow was found; {how_to_get_airflow(workspace)}")
+        return plan, without_evidence(plan, f"no Airflow was found; {how_to_get_airflow(workspace)}")
     proving = Proving(airflow, loading.options, allow_unproved, loading.progress, bool(loading.reports))
     with closing(loading.progress):
         plan = make_plan(rewriter, approve, proving)
     if plan.evidence is None:
-        return plan, _without_evidence(plan, "nothing changed")
+        return plan, without_evidence(plan, "nothing changed")
     written = not plan.evidence.interrupted or _writes_untimed(plan)
     return plan, Run(workspace.layout, plan.evidence, rewrite=plan.rewrite, written=written)
 
@@ -117,28 +107,6 @@ def _writes_untimed(plan: Plan) -> bool:
         return bool(plan.rewrite.changed) and can_ask() and click.confirm(question, default=False, err=True)
     except click.Abort:
         return False
-
-
-def _without_evidence(plan: Plan, because: str, written: bool = True) -> Run:
-    workspace = plan.rewriter.workspace
-    layout = workspace.layout
-    unloaded = tuple(sorted(layout.relative(path) for path in workspace.parsed_by_airflow if layout.in_scope(path)))
-    return Run(
-        layout,
-        rewrite=plan.rewrite,
-        written=written,
-        no_evidence_because=because,
-        unloaded=unloaded,
-        profiled=plan.parses,
-    )
-
-
-def _print_patch(layout: Layout, rewrite: Rewrite) -> None:
-    if sys.stdout.isatty():
-        print_diff(stdout(), layout, since_saved(rewrite.changed))
-    else:
-        sys.stdout.buffer.write(patch(layout, rewrite.changed))
-        sys.stdout.buffer.flush()
 
 
 def _next_steps(
@@ -155,7 +123,4 @@ def _next_steps(
         steps.append((command("apply", *for_apply, "-i"), "decide change by change"))
     if "left" in waiting:
         steps.append((command("check", *for_check), "see what blocks each one"))
-    if rewrite.changed and run.written:
-        root = run.layout.root
-        steps.append((command("undo", *([] if Path.cwd().is_relative_to(root) else [root])), "take this run back"))
-    return steps
+    return steps + undo_step(run)

@@ -63,6 +63,7 @@ def dagfix() -> None:
       dagfix apply dags/ --dry-run        the diff; writes and runs nothing
       dagfix apply dags/ --airflow 2.11   rewrite, prove and time
       dagfix undo                         take it back
+      dagfix upgrade dags/ --to 3.3       go to Airflow 3
 
     Exit codes: 0 done, 1 needs attention, 2 could not run.
     """
@@ -99,11 +100,7 @@ def check(**arguments: Any) -> int:
 
 @dagfix.command(short_help="Rewrite the files, with proof and timing on real Airflow.")
 @options.paths
-@click.option("--dry-run", is_flag=True, help="Print the diff. Write nothing and run none of your code.")
-@click.option("--diff", "show_diff", is_flag=True, help="Print the diff as well as writing it.")
-@click.option("-i", "--interactive", is_flag=True, help="Ask about each change.")
-@click.option("--unsafe", is_flag=True, help="Also make the changes that need a decision.")
-@click.option("--allow-unproved", is_flag=True, help="Also write the changes that could not be proved.")
+@options.choice_of_changes
 @options.choice_of_rewrites
 @options.real_airflow
 @options.proof_and_timing
@@ -126,7 +123,36 @@ def apply(**arguments: Any) -> int:
     return run_apply(**arguments)
 
 
-@dagfix.command(short_help="Take back the last apply.")
+@dagfix.command(short_help="Take the project to a newer Airflow, with proof across the versions.")
+@options.paths
+@options.route
+@options.choice_of_changes
+@options.choice_of_codemods
+@options.old_airflow
+@options.real_airflow
+@options.proof_and_timing
+@options.report
+def upgrade(**arguments: Any) -> int:
+    """Rewrite PATH, a DAG folder, with its plugins and template files, for a newer Airflow.
+
+    It migrates SubDAGs, replaces what was moved or removed, and keeps each DAG's schedule and catch-up. Then it loads
+    the old code on the old Airflow and the new code on the new one, and compares. Both are installed into dagfix's
+    cache, unless --old-airflow and --airflow name interpreters. It times nothing.
+
+    Exits 0 only if the upgrade is complete. Otherwise it lists all that remains.
+
+    \b
+    Examples:
+      dagfix upgrade dags/ --to 3.3 --dry-run
+      dagfix upgrade dags/ --from 1.10 --to 3.3 -i
+      dagfix upgrade dags/ --to 2.11 --no-verify
+    """
+    from dagfix.cli.upgrade import run_upgrade
+
+    return run_upgrade(**arguments)
+
+
+@dagfix.command(short_help="Take back the last apply or upgrade.")
 @click.argument("path", type=options.PATH, default=".")
 @click.option("--partial", is_flag=True, help="Restore every unedited file, even if an edited one may rely on it.")
 def undo(path: Path, partial: bool) -> int:

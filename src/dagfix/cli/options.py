@@ -24,10 +24,11 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 def complete_codemod(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    from dagfix_codemods import CODEMODS
+    from dagfix_codemods import CODEMODS, EVERY_CODEMOD, UPGRADE_CODEMODS
 
+    among = {"upgrade": UPGRADE_CODEMODS, "explain": EVERY_CODEMOD}.get(context.command.name or "", CODEMODS)
     done, comma, start = typed.rpartition(",")
-    return [done + comma + codemod.name for codemod in CODEMODS if codemod.name.startswith(start)]
+    return [done + comma + codemod.name for codemod in among if codemod.name.startswith(start)]
 
 
 def _names(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
@@ -63,6 +64,12 @@ def _lookup_cost(context: click.Context, parameter: click.Parameter, value: floa
     return value
 
 
+def _source(context: click.Context, parameter: click.Parameter, value: str | None) -> tuple[int, int] | None:
+    from dagfix.project.config import parse_source
+
+    return None if value is None else parse_source(value)
+
+
 def _codemod_list(name: str, help: str) -> Callable[[Any], Any]:
     return click.option(
         name, metavar="CODEMOD,...", multiple=True, callback=_names, shell_complete=complete_codemod, help=help
@@ -70,9 +77,27 @@ def _codemod_list(name: str, help: str) -> Callable[[Any], Any]:
 
 
 paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PATH)
+choice_of_changes = together(
+    click.option("--dry-run", is_flag=True, help="Print the diff. Write nothing and run none of your code."),
+    click.option("--diff", "show_diff", is_flag=True, help="Print the diff as well as writing it."),
+    click.option("-i", "--interactive", is_flag=True, help="Ask about each change."),
+    click.option("--unsafe", is_flag=True, help="Also make the changes that need a decision."),
+    click.option("--allow-unproved", is_flag=True, help="Also write the changes that could not be proved."),
+)
+choice_of_codemods = together(
+    _codemod_list("--select", "Run only these codemods."), _codemod_list("--ignore", "Do not run these codemods.")
+)
+route = together(
+    click.option("--to", "target", metavar="X.Y", required=True, callback=_version, help="2.11, or 3.0 to 3.3."),
+    click.option(
+        "--from", "source", metavar="X.Y", callback=_source, help="What it runs on now. Default: the project's pins."
+    ),
+)
+old_airflow = click.option(
+    "--old-airflow", metavar="PYTHON|VERSION", help="The Airflow for the old code, where --airflow is a newer one."
+)
 choice_of_rewrites = together(
-    _codemod_list("--select", "Run only these codemods."),
-    _codemod_list("--ignore", "Do not run these codemods."),
+    choice_of_codemods,
     click.option(
         "--target-version",
         metavar="X.Y",

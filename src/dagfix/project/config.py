@@ -71,6 +71,11 @@ def parse_target(value: object) -> tuple[int, int]:
     return release(*match.groups())
 
 
+def parse_source(value: str) -> tuple[int, int]:
+    """What a project is upgraded from. The catalog begins with 1.10, which stands for all before it."""
+    return (1, 10) if re.fullmatch(r"1\.\d{1,2}(\.\d{1,3})?", value.strip()) else parse_target(value)
+
+
 def _strings(value: object) -> tuple[str, ...]:
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
         raise DagfixError('expected a list of strings, such as ["a", "b"]')

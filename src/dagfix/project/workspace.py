@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import date, datetime, timezone
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +12,17 @@ from dagfix.project.layout import Layout
 from dagfix.project.settings import Settings
 from dagfix.project.source import Source, Unreadable
 from dagfix.project.style import Styles
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    """What `upgrade` knows of the project as it was. The workspace's target is the new Airflow."""
+
+    source: tuple[int, int]
+    origin: str = "--from"
+    """Where the version came from, as printed."""
+    declared: frozenset[str] = frozenset()
+    """The distributions that its requirements name."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +58,8 @@ class Workspace:
     """Pins that disagree with the target version, as printed: "2.5 in Dockerfile"."""
     airflow_config: AirflowConfig = field(default_factory=AirflowConfig, compare=False)
     """The options of Airflow that the project's own files set."""
+    upgrade: Upgrade | None = None
+    today: date = field(default_factory=lambda: datetime.now(timezone.utc).date(), compare=False)
 
     @cached_property
     def styles(self) -> Styles:

@@ -17,6 +17,7 @@ from dagfix.rewrite.engine.outcome import Finding, Rewrite
 from dagfix.words import counted, some
 
 Item = TypeVar("Item")
+PrintWaiting = Callable[[Console, Layout, Sequence[Finding]], None]
 _SHOWN = 5
 _SHOWN_UNREADABLE = 20
 
@@ -64,7 +65,7 @@ def print_tally(console: Console, rewrite: Rewrite) -> None:
     say(console, f"{counted(len(rewrite.findings), 'finding')}: {parts}.", "bold")
 
 
-def print_summary(console: Console, workspace: Workspace, run: Run) -> None:
+def print_summary(console: Console, workspace: Workspace, run: Run, print_waiting: PrintWaiting | None = None) -> None:
     layout = workspace.layout
     applied, waiting, written = run.applied, run.waiting, run.written
     files = counted(len(run.rewrite.changed), "file") if run.rewrite and run.rewrite.changed else ""
@@ -83,13 +84,17 @@ def print_summary(console: Console, workspace: Workspace, run: Run) -> None:
         say(console)
         counts = ", ".join(f"{codemod} {count:,}" for codemod, count in refused.most_common())
         say(console, f"({counts})", lead=f"Not accepted: {refused.total():,} ", lead_style="bold")
+    (print_waiting or _print_commonest)(console, layout, waiting)
+    _print_reviews(console, run)
+    _print_advice(console, run.advice)
+
+
+def _print_commonest(console: Console, layout: Layout, waiting: Sequence[Finding]) -> None:
     for outcome, title, colour in (("decision", "Needs a decision", "yellow"), ("left", "Left", "")):
         if findings := [finding for finding in waiting if finding.outcome == outcome]:
             say(console)
             say(console, f"{title}: {len(findings):,}", f"bold {colour}")
             _print_groups(console, layout, _grouped(findings, lambda found: f"{found.codemod}: {found.reason}"))
-    _print_reviews(console, run)
-    _print_advice(console, run.advice)
 
 
 def print_next_steps(console: Console, steps: Sequence[tuple[str, str]]) -> None:
@@ -107,13 +112,14 @@ def print_next_steps(console: Console, steps: Sequence[tuple[str, str]]) -> None
 
 
 def _print_fixed(console: Console, applied: Sequence[Finding]) -> None:
+    width = max(10, *(len(finding.codemod) for finding in applied))
     for codemod, findings in _grouped(applied, lambda finding: finding.codemod).items():
         changes = _changes(findings)
         files = {path for change in changes for path in change.paths}
         line = f"{counted(len(findings), 'change')} in {counted(len(files), 'file')}"
         if slots := sum(change.slots_freed for change in changes):
             line += f"; frees the worker {'slot' if slots == 1 else 'slots'} of {counted(slots, 'waiting task')}"
-        say(console, line, lead=f"  {codemod:10} ", lead_style="cyan")
+        say(console, line, lead=f"  {codemod:{width}} ", lead_style="cyan")
 
 
 def _print_consequences(console: Console, workspace: Workspace, run: Run) -> None:

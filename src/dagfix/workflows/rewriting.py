@@ -17,22 +17,24 @@ from dagfix.rewrite.engine.outcome import Answer, Approve, ChangeId, Rewrite
 from dagfix_codemods import CODEMODS
 
 
-def codemod_named(name: str, where: str = "") -> Codemod:
-    by_name = {codemod.name: codemod for codemod in CODEMODS}
+def codemod_named(name: str, where: str = "", among: Sequence[Codemod] = CODEMODS) -> Codemod:
+    by_name = {codemod.name: codemod for codemod in among}
     if name not in by_name:
         raise DagfixError(where + unknown("codemod", name, by_name))
     return by_name[name]
 
 
-def choose_codemods(settings: Settings, select: Sequence[str], ignore: Sequence[str]) -> list[Codemod]:
+def choose_codemods(
+    settings: Settings, select: Sequence[str], ignore: Sequence[str], among: Sequence[Codemod] = CODEMODS
+) -> list[Codemod]:
     """In their fixed order. `--select` overrides the settings; `--ignore` adds to them."""
     for name in (*select, *ignore):
-        codemod_named(name)
+        codemod_named(name, among=among)
     for name in (*settings.select, *settings.ignore):
-        codemod_named(name, "in the settings: ")
-    selected = select or settings.select or [codemod.name for codemod in CODEMODS]
+        codemod_named(name, "in the settings: ", among)
+    selected = select or settings.select or [codemod.name for codemod in among]
     ignored = ignore if select else (*ignore, *settings.ignore)
-    return [codemod for codemod in CODEMODS if codemod.name in selected and codemod.name not in ignored]
+    return [codemod for codemod in among if codemod.name in selected and codemod.name not in ignored]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dagfix.evidence.proof.graphs import Pairing, Task
-from dagfix.rewrite.engine.intended import InlinedSubDag, Intended, TaskArgument
+from dagfix.rewrite.engine.intended import FixedStartDate, InlinedSubDag, Intended, TaskArgument
 
 # A group has none of these, so a migration moves them to the parent. What they do shows in the rendered fields.
 _LENT_TO_THE_PARENT = ("user_defined_macros", "user_defined_filters", "template_searchpath", "edge_info")
@@ -42,6 +42,8 @@ def _explains(intended: Intended, field: ChangedField) -> bool:
                 and of_class in (None, *field.tasks[0].facts["classes"])
                 and becomes in (None, field.now)
             )
+        case FixedStartDate():
+            return field.name == "start_date"
         case InlinedSubDag():
             if field.tasks is None:
                 return bool(field.pairing.dissolved) and field.name in _LENT_TO_THE_PARENT

@@ -212,9 +212,21 @@ class Editor:
         """An element or a positional argument: the last, or before the old item at `position`."""
         self._add(owner, "positional" if position is None else position, "", value)
 
-    def add_parameter(self, function: Function, position: int, name: str, annotation: Operand | None = None) -> None:
-        """Before the old parameter at `position`."""
-        self._add(function, position, f"{name}: " if annotation else "", annotation or name)
+    def add_parameter(
+        self,
+        function: Function,
+        position: int,
+        name: str,
+        annotation: Operand | None = None,
+        default: Operand | None = None,
+    ) -> None:
+        """Before the old parameter at `position`. It has an annotation or a default, not both."""
+        self._add(
+            function,
+            position,
+            f"{name}: " if annotation else f"{name}=" if default else "",
+            annotation or default or name,
+        )
 
     def add_context(self, before: ast.withitem, manager: Operand) -> None:
         """`with manager, before:`."""

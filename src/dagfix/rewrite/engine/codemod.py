@@ -25,11 +25,11 @@ class Codemod:
 
     @property
     def name(self) -> str:
-        return self.find.__module__.split(".")[1]
+        return self.find.__module__.rpartition(".")[2]
 
     @property
     def doc(self) -> str:
-        return inspect.getdoc(sys.modules[".".join(self.find.__module__.split(".")[:2])]) or ""
+        return inspect.getdoc(sys.modules[self.find.__module__]) or ""
 
 
 class Blocked(Exception):

@@ -34,4 +34,9 @@ class InlinedSubDag:
     renames: tuple[Rename, ...] = ()
 
 
-Intended = TaskArgument | InlinedSubDag
+@dataclass(frozen=True)
+class FixedStartDate:
+    """The `start_date` of a DAG and of its tasks no longer follows the clock."""
+
+
+Intended = FixedStartDate | TaskArgument | InlinedSubDag

@@ -1,0 +1,1 @@
+"""The codemods that only `dagfix upgrade` runs, and what they share."""

@@ -1,0 +1,1 @@
+export --from {{ execution_date.date() }} --to {{ next_ds }}
