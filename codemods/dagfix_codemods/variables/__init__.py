@@ -43,6 +43,8 @@ A cached function also needs a decision if it takes edits in many DAG files to s
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
 from dagfix.analysis.airflow.lookups import Read, possible_reads, read_of
 from dagfix.analysis.flow.calls import callers
@@ -57,7 +59,8 @@ from dagfix.rewrite.engine.codemod import Blocked, skip_at
 from dagfix_codemods.first_use.plan import NEEDED_AT_PARSE_TIME
 from dagfix_codemods.variables.advice import advice
 from dagfix_codemods.variables.changes import read_later, subject_of, templated
-from dagfix_codemods.variables.fields import USED_IN_A_TASK
+from dagfix_codemods.variables.obstacles import READ_IN_THE_TASK, USED_IN_A_TASK
+from dagfix_codemods.variables.twin import twin_of
 
 
 def find(project: Project) -> Iterator[Change | Skip | Advice]:
@@ -65,15 +68,19 @@ def find(project: Project) -> Iterator[Change | Skip | Advice]:
     by_holder: defaultdict[Constant | None, list[Read]] = defaultdict(list)
     for read in reads:
         by_holder[constant_holding(read.call)].append(read)
-    staying: list[Read] = []
+    staying: dict[Read, Obstacle] = {}
     for holder, held in by_holder.items():
-        yield from _outcomes(project, holder, held, staying)
-    for holder, read in _constants_from_wrappers(project, staying).items():
+        yield from _changes(project, holder, held, staying)
+    yield from _twins(project, reads, staying)
+    for read, obstacle in staying.items():
+        obstacle = replace(obstacle, cure=obstacle.cure or READ_IN_THE_TASK)
+        yield skip_at(read.call, subject_of(read), f"{read.label} is read at parse time", obstacle)
+    for holder, read in _constants_from_wrappers(project, list(staying)).items():
         try:
             yield read_later(project, holder, [read])
         except Blocked:
             continue  # the read in the wrapper has its own finding
-    yield from advice(project, staying)
+    yield from advice(project, list(staying))
 
 
 def parse_time_reads(project: Project) -> list[Read]:
@@ -81,9 +88,9 @@ def parse_time_reads(project: Project) -> list[Read]:
     return [read for call in calls if (read := read_of(project.names, call)) and project.phases.parsing(call)]
 
 
-def _outcomes(
-    project: Project, holder: Constant | None, reads: list[Read], staying: list[Read]
-) -> Iterator[Change | Skip]:
+def _changes(
+    project: Project, holder: Constant | None, reads: list[Read], staying: dict[Read, Obstacle]
+) -> Iterator[Change]:
     """A template is the smallest change, so it comes first; but one that needs no decision beats one that does."""
     templates: list[Change] = []
     obstacles: dict[Read, Obstacle] = {}
@@ -105,9 +112,20 @@ def _outcomes(
                 if explains_all or obstacle.reason == USED_IN_A_TASK:
                     obstacles[read] = blocked.obstacle
     yield from templates
-    for read, obstacle in obstacles.items():
-        staying.append(read)
-        yield skip_at(read.call, subject_of(read), f"{read.label} is read at parse time", obstacle)
+    staying.update(obstacles)
+
+
+def _twins(project: Project, reads: list[Read], staying: dict[Read, Obstacle]) -> Iterator[Change]:
+    """The reads that a twin serves leave `staying`. A function that still has other changes to come waits for them."""
+    by_function: defaultdict[Function | None, list[Read]] = defaultdict(list)
+    for read in reads:
+        by_function[function_around(read.call)].append(read)
+    for function, held in by_function.items():
+        with suppress(Blocked):
+            if function and all(read in staying for read in held) and (twin := twin_of(project, function, held)):
+                yield twin
+                for read in held:
+                    del staying[read]
 
 
 def _constants_from_wrappers(project: Project, reads: list[Read]) -> dict[Constant, Read]:

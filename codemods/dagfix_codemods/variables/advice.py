@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from dagfix.analysis.airflow.lookups import Read
 from dagfix.analysis.project import Project
@@ -9,6 +10,7 @@ from dagfix.analysis.python.tree import module_of
 from dagfix.rewrite.engine.change import Advice
 
 _MANY = 3
+_DEFAULT_TTL, _DEFAULT_INTERVAL = 900, 30
 
 
 def advice(project: Project, staying: Sequence[Read]) -> Iterator[Advice]:
@@ -17,9 +19,49 @@ def advice(project: Project, staying: Sequence[Read]) -> Iterator[Advice]:
     crowded = [f"{project.layout.relative(path)}: {count} keys" for path, count in keys.most_common() if count >= _MANY]
     if crowded:
         yield Advice("One JSON Variable in the place of many would make each of these files one read:", tuple(crowded))
+
+    def when_measured(variables: int, connections: int) -> Advice | None:
+        return _on_caching(project, staying, variables + connections, "")
+
     per_pass = sum(project.phases.parsing(read.call).bit_count() for read in staying)
-    if per_pass >= 2 * _MANY and (project.target is None or project.at_least((2, 7))):
-        yield Advice(
-            f"About {per_pass} reads remain in each parse pass. With `[secrets] use_cache = True`, the DAG processor"
-            " keeps Variables for 15 minutes, so a change to one takes that long to show."
-        )
+    before = sum(work.own_lookups for work in project.costs.lines.values())
+    if counted := _on_caching(project, staying, per_pass, "About ") or _on_caching(project, staying, before, "Up to "):
+        yield replace(counted, when_measured=when_measured)
+
+
+def _on_caching(project: Project, staying: Sequence[Read], reads: int, about: str) -> Advice | None:
+    if reads < 2 * _MANY:
+        return None
+    remain = f"{about}{reads} reads remain in each parse pass."
+    if project.target and not project.at_least((2, 7)):
+        return Advice(f"{remain} From Airflow 2.7, `[secrets] use_cache` would spare most of them.")
+    config, layout = project.workspace.airflow_config, project.layout
+    seconds = _number(project, "secrets", "cache_ttl_seconds", _DEFAULT_TTL)
+    interval = _number(project, "dag_processor", "min_file_process_interval", _DEFAULT_INTERVAL)
+    saving = (
+        f"the DAG processor asks for each key once in {seconds:g} s, not at every read and every {interval:g} s,"
+        " so a changed value takes that long to show."
+    )
+    items = list(_limits(project, staying))
+    option = config.get("secrets", "use_cache")
+    if option and option.switch:
+        where = f"{layout.relative(option.path)}:{option.line}"
+        return Advice(f"{remain} {where} turns `[secrets] use_cache` on: {saving}", tuple(items))
+    places = [f"{layout.relative(one.path)}:{one.line}" for one in config.all("secrets", "use_cache")]
+    others = (one for name in ("executor", "load_examples", "dags_folder") for one in config.all("core", name))
+    beside = next((f"beside {layout.relative(one.path)}:{one.line}" for one in others), "where Airflow is deployed")
+    step = f"Turn it on at {', '.join(places)}" if places else f"Set AIRFLOW__SECRETS__USE_CACHE=True {beside}"
+    spared = f", which spares at least {1 - interval / seconds:.0%} of them" if seconds > interval else ""
+    return Advice(f"{remain} With `[secrets] use_cache = True`{spared}, {saving}", (step, *items))
+
+
+def _limits(project: Project, staying: Sequence[Read]) -> Iterator[str]:
+    yield "Each task parses its file again, without the cache"
+    with_default = sum(read.default is not None for read in staying)
+    if with_default and (project.target is None or project.at_least((3, 0))):
+        yield f"Airflow 3 caches only keys that are set; {with_default} of the reads have a default, and may not be"
+
+
+def _number(project: Project, section: str, name: str, default: float) -> float:
+    option = project.workspace.airflow_config.get(section, name)
+    return (option and option.number) or default

@@ -1,21 +1,27 @@
-"""Whether Airflow renders the argument that a value arrives in."""
+"""Whether Airflow renders the argument that a value arrives in, and does so before anything looks at it."""
 
 import ast
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
 
-from dagfix.analysis.airflow.api import airflow_name, builds_dag, decorator_name, task_decorator
+from dagfix.analysis.airflow.api import airflow_name, builds_dag, decorator_name
+from dagfix.analysis.airflow.early_reads import EarlyReads
 from dagfix.analysis.airflow.processes import FileSet
-from dagfix.analysis.flow.calls import defined_function
-from dagfix.analysis.flow.strings import HOLE
-from dagfix.analysis.flow.values import follow
+from dagfix.analysis.airflow.task import Form, Task
+from dagfix.analysis.airflow.tasks import Tasks
+from dagfix.analysis.flow.graph import FlowGraph
+from dagfix.analysis.flow.holders import ITEM, Attribute, End, Holder, Key, Use
+from dagfix.analysis.flow.mappings import Mappings
+from dagfix.analysis.libraries import rendered
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import Module
-from dagfix.analysis.python.scopes import Function
-from dagfix.analysis.python.tree import has_unpacking, keyword, last_name, module_of, parent, string_value, symbol_of
+from dagfix.analysis.python.names import Names
+from dagfix.analysis.python.tree import class_around, function_around, last_name, string_value
 from dagfix.catalog import ClassProfile
 from dagfix.rewrite.engine.codemod import Blocked
-from dagfix_codemods.variables.carrier import ANY, Carrier
-from dagfix_codemods.variables.strings import INSIDE_JINJA, closes_jinja, is_inside_jinja
+from dagfix_codemods.variables.obstacles import NOT_FROM_A_VARIABLE, READ_IN_THE_TASK, USED_IN_A_TASK
+from dagfix_codemods.variables.surroundings import Surroundings
 
 _CODE_FIELDS = ("sql", "bash_command", "hql", "query")
 _FILE_FIELDS = (*_CODE_FIELDS, "command", "script")
@@ -29,11 +35,10 @@ _TASK_ENDINGS = {
     **dict.fromkeys(("task.virtualenv", "task.external_python"), (".txt",)),
     "task.bash": (".sh", ".bash"),
 }
-USED_IN_A_TASK = "a task's code uses it"
 _NOT_RENDERED = "it goes into an argument that Airflow does not render"
-_READ_EARLY = "other code reads the field before it is rendered"
 _IN_DEFAULT_ARGS = "it goes into default_args"
-_UNKNOWN_CLASS = "the operator's class is not known"
+_FILE_NAME = "it may be part of a template file's name"
+_NAME_THE_FILE = "name the file in the code, and use var.value inside it"
 
 
 @dataclass(frozen=True)
@@ -42,171 +47,254 @@ class Field:
 
     call: ast.Call
     name: str
-    carrier: Carrier
+    path: tuple[Key, ...]
+    around: Surroundings
     file_endings: tuple[str, ...]
     lineage: tuple[str, ...] = ()
+    may_name_file: bool = False
+    """The value may end the name of a template file, and the DAG's folders hold such files."""
+    is_native: bool = False
+    """The DAG may turn rendered text into Python objects."""
 
     @property
     def is_whole_code(self) -> bool:
-        return self.name in _CODE_FIELDS and self.carrier.is_whole
+        return self.name in _CODE_FIELDS and self.around.is_whole
 
     @property
     def may_change_type(self) -> bool:
-        place = self.name, len(self.carrier.path)
-        return self.carrier.is_typed and not any(place in _STRING_PLACES.get(name, ()) for name in self.lineage)
+        place = self.name, len(self.path)
+        return self.around.is_typed and not any(place in _STRING_PLACES.get(name, ()) for name in self.lineage)
 
 
-def fields_reached(
-    project: Project, call: ast.Call, name: str | None, node: ast.expr, carrier: Carrier
-) -> list[Field] | None:
-    """None if the call builds no DAG or task. Raises `Blocked` if it does, and a template would not do."""
-    if builds_dag(project.names, call.func) or airflow_name(project.names, call.func) in ("TaskGroup", "task_group"):
-        if name != "default_args":
-            raise Blocked.at(node, "it is an argument of the DAG or a group")
-        fields = _default_fields(project, call, node, carrier)
-    elif profile := project.classes.operator_built(call):
-        fields = [_operator_field(profile, call, name, node, _item_of_expand(project, call, node, carrier))]
-    elif name == "env" and decorator_name(project.names, call) == "task.bash":
-        fields = [Field(call, name, carrier, _TASK_ENDINGS["task.bash"], ("BashOperator",))]
-    elif (flavour := _task_flavour(project, call, node)) is not None:
-        fields = [Field(call, "op_kwargs", _item_of_expand(project, call, node, carrier), _TASK_ENDINGS[flavour])]
-    elif _builds_unknown_task(project, call):
-        raise Blocked.at(node, _UNKNOWN_CLASS, "run with --airflow, so that its source is read")
-    else:
+def inside_rendered_object(names: Names, end: End) -> Holder | None:
+    """The `V1EnvVar` or its like that the value is an argument of."""
+    dotted = names.qualified(end.call.func) if end.call and end.use is Use.ARGUMENT else None
+    if end.call is None or not dotted or not dotted.startswith(rendered.OBJECT_LIBRARIES):
         return None
-    for found in fields:
-        _check_task(project, found, node)
-        _check_text(found, node)
-    return fields
+    kind = dotted.rpartition(".")[2]
+    by_position: dict[ast.AST, str] = dict(zip(end.call.args, rendered.BY_POSITION.get(kind, ()), strict=False))
+    name = end.name or by_position.get(end.node, "")
+    is_rendered = (kind, name) in rendered.RENDERED_INSIDE
+    return end.holder.inside(end.call, Attribute(name, None, library_class=kind)) if is_rendered else None
 
 
-def _builds_unknown_task(project: Project, call: ast.Call) -> bool:
-    is_own = defined_function(project.names, call.func) or last_name(call.func) in ("override", "__init__", "xcom_pull")
-    return keyword(call, "task_id") is not None and not is_own and not decorator_name(project.names, call)
+class Fields:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._names = project.names
+        self._tasks = project.fact(Tasks)
+        self._early_read = cache(project.fact(EarlyReads).of)
+        self._endings_near = cache(self._find_endings)
+        self._takers = cache(self._find_takers)
+
+    def reached(self, end: End, around: Surroundings) -> list[Field]:
+        """Empty if the call builds no DAG or task. Raises `Blocked` if it does, and a template would not do."""
+        call, node = end.call, end.node
+        if call is None:
+            return []
+        by_position = (one.node.arg for one in end.beyond if isinstance(one.node, ast.arg) and one.path == end.path)
+        name = end.name or (next(by_position, "") if node in call.args and len(end.beyond) == 1 else "")
+        given = Field(call, name, end.path, around, ())
+        if builds_dag(self._names, call.func) or airflow_name(self._names, call.func) in ("TaskGroup", "task_group"):
+            if end.name != "default_args":
+                raise Blocked.at(node, "it is an argument of the DAG or a group", NOT_FROM_A_VARIABLE)
+            return self._from_default_args(given, node)
+        if end.name == "env" and decorator_name(self._names, call) == "task.bash":
+            bash = replace(given, file_endings=_TASK_ENDINGS["task.bash"], lineage=("BashOperator",))
+            return [self._checked(bash, node, None)]
+        if last_name(call.func) == "__init__":
+            return self._given_to_base(given, node)
+        task = self._tasks.at(call)
+        if task is None:
+            return []
+        if task.form is Form.DECORATED:
+            return [self._of_function(task, self._item_of_expand(given, node), node)]
+        return [self._of_operator(task, task.profile, self._item_of_expand(given, node), node)]
+
+    def _item_of_expand(self, given: Field, node: ast.AST) -> Field:
+        if last_name(given.call.func) not in ("expand", "expand_kwargs"):
+            return given
+        lists = self._project.fact(Mappings).values(node)
+        is_listed = all(isinstance(made, ast.List | ast.ListComp) for made in lists) and given.path[:1] == (ITEM,)
+        if not is_listed or not given.name:
+            raise Blocked.at(node, "expand() needs the list at parse time", "return the list from a task")
+        if not self._project.at_least((2, 5)):
+            cure = "return the list from a task" if self._project.target else "give --target-version"
+            raise Blocked.at(node, "expand() renders its items only from Airflow 2.5", cure)
+        return replace(given, path=given.path[1:])
+
+    def _of_function(self, task: Task, given: Field, node: ast.AST) -> Field:
+        assert task.function
+        if last_name(given.call.func) == "override" or given.call is task.decorator:
+            raise Blocked.at(node, _NOT_RENDERED, NOT_FROM_A_VARIABLE)
+        if task.function.decorator_list[:1] != [task.decorator] and task.function.decorator_list:
+            raise Blocked.at(node, "a decorator gets the value", f"read it inside {task.function.name}()")
+        if task.name not in _TASK_ENDINGS:
+            raise Blocked.at(node, "it is not known what that decorator renders", READ_IN_THE_TASK)
+        found = replace(given, name="op_kwargs", file_endings=_TASK_ENDINGS[task.name])
+        return self._checked(found, node, task, ("op_args", "op_kwargs"))
+
+    def _of_operator(self, task: Task, profile: ClassProfile | None, given: Field, node: ast.AST) -> Field:
+        if profile is None or not profile.complete:
+            cure = "run with --airflow, so that its source is read"
+            raise Blocked.at(node, "the operator's class is not known", cure)
+        if not self._is_rendered(task, profile, given):
+            raise Blocked.at(node, *self._why_not_rendered(profile, given))
+        if given.name in rendered.STORED_UNRENDERED:
+            raise Blocked.at(node, "Airflow stores it unrendered as a dependency of the DAG", NOT_FROM_A_VARIABLE)
+        if "templates_exts" in task.arguments.values:
+            raise Blocked.at(node, _FILE_NAME, _NAME_THE_FILE)
+        if "start_from_trigger" in task.settings.values:
+            raise Blocked.at(node, "the task may start in the triggerer, unrendered", "drop start_from_trigger")
+        others = profile.template_fields - profile.parameters.keys() or profile.template_fields
+        attributes = (given.name,) if given.name in profile.template_fields else (given.name, *sorted(others))
+        found = replace(given, file_endings=profile.template_ext, lineage=profile.lineage)
+        return self._checked(found, node, task, attributes)
+
+    def _is_rendered(self, task: Task, profile: ClassProfile, given: Field) -> bool:
+        keywords = task.arguments
+        is_plain = not keywords.unreadable and not task.is_mapped and last_name(given.call.func) != "partial"
+        known = profile.rendered_arguments_with([*keywords.values, given.name]) if is_plain else None
+        if given.name in (profile.rendered_arguments if known is None else known):
+            return True
+        if profile is task.profile and task.definition:
+            return False
+        in_object = any(isinstance(key, Attribute) and key.library_class for key in given.path)
+        is_merged = given.name in rendered.MERGED_INTO_JSON.get(profile.name, ()) and not task.is_mapped
+        return is_merged or (in_object and given.name in profile.template_fields)
+
+    def _why_not_rendered(self, profile: ClassProfile, given: Field) -> tuple[str, str]:
+        name = given.name
+        if not name:
+            return "it is not known which argument it becomes", "pass it by name"
+        if profile.is_rendered_in_some_version(name):
+            return "only some versions of the operator render it", "give --airflow or --target-version"
+        if name in profile.template_fields:
+            return "the operator's constructor looks at the value", f"have {profile.name} use {name} only in execute()"
+        if name == "params":
+            return _NOT_RENDERED, "write var.value.KEY where the template says params.KEY"
+        base = self._project.catalog.find("airflow.models.BaseOperator")
+        if base and name in base.parameters:
+            return _NOT_RENDERED, NOT_FROM_A_VARIABLE
+        return (
+            _NOT_RENDERED,
+            f"add {name} to the template_fields of {profile.name} or a subclass, or {NOT_FROM_A_VARIABLE}",
+        )
+
+    def _given_to_base(self, given: Field, node: ast.AST) -> list[Field]:
+        """The project's own operator passes the value to the constructor of a library's."""
+        method = function_around(given.call)
+        owner = class_around(method) if method else None
+        base = self._project.classes.profile(owner.bases[0]) if owner and len(owner.bases) == 1 else None
+        if owner is None or base is None or not base.is_operator:
+            return []
+        lineage = self._project.fact(FlowGraph).sites.lineage
+        own = (task for task in self._tasks.all if isinstance(task.definition, ast.ClassDef))
+        heirs = [task for task in own if owner in lineage(task.definition)]
+        for task in heirs:
+            if not task.profile or given.name not in task.profile.template_fields & base.template_fields:
+                raise Blocked.at(node, *self._why_not_rendered(task.profile or base, given))
+            if read := next(self._project.fact(EarlyReads).in_methods(task, [given.name], ["__init__"]), None):
+                raise Blocked.at(read, "the operator's constructor looks at the value", "do that in execute()")
+        fields = [self._of_operator(task, base, replace(given, call=task.call), node) for task in heirs]
+        endings = {ending for task in heirs if task.profile for ending in task.profile.template_ext}
+        return fields if endings <= set(base.template_ext) else []
+
+    def _from_default_args(self, given: Field, node: ast.AST) -> list[Field]:
+        """`default_args` goes to every operator that takes the key, so any that the same files build counts."""
+        name = given.path[0] if given.path else None
+        base = self._project.catalog.find("airflow.models.BaseOperator")
+        if not isinstance(name, str) or base is None:
+            raise Blocked.at(node, _IN_DEFAULT_ARGS, "pass it to the operators that take it")
+        if name in base.parameters:
+            raise Blocked.at(node, "it is a setting in default_args that Airflow does not render", NOT_FROM_A_VARIABLE)
+        takers = self._takers(self._project.phases.parsing(given.call), name)
+        if takers is None:
+            raise Blocked.at(node, _IN_DEFAULT_ARGS, "pass it to the operators that take it")
+        if not takers:
+            raise Blocked.at(node, "it is a key of default_args that no operator takes", "remove the key")
+        found = replace(given, name=name, path=given.path[1:])
+        return [self._of_operator(task, task.profile, replace(found, call=task.call), task.call) for task in takers]
+
+    def _find_takers(self, files: FileSet, name: str) -> list[Task] | None:
+        """None if other code may read the key. A plain `@task` takes next to nothing; other flavours are not known."""
+        phases, modules = self._project.phases, self._modules_of(files)
+        tasks = [
+            task for module in modules for task in self._tasks.in_module(module) if phases.parsing(task.call) & files
+        ]
+        is_read = any(node.attr == "default_args" for module in modules for node in module.nodes(ast.Attribute))
+        if is_read or any(task.function and task.name not in ("task", "task.python") for task in tasks):
+            return None
+        operators = [task for task in tasks if not task.function and name not in task.arguments.certain]
+        return [
+            task
+            for task in operators
+            if not task.profile or not task.profile.complete or name in task.profile.parameters
+        ]
+
+    def _checked(self, found: Field, node: ast.AST, task: Task | None, attributes: tuple[str, ...] = ()) -> Field:
+        project, around = self._project, found.around
+        files = project.phases.parsing(found.call)
+        if project.phases.may_run_in_task(found.call):
+            raise Blocked.at(node, USED_IN_A_TASK, READ_IN_THE_TASK)
+        if files & self._with_jinja_options:
+            raise Blocked.at(node, "the DAG sets its own Jinja options or macros", "write the template yourself")
+        for key in (key for key in found.path if isinstance(key, Attribute)):
+            self._check_object(key, found, node)
+        if task and (early := self._early_read(task, attributes)):
+            raise Blocked(early)
+        may_end_name = around.has_open_end and around.is_like_path and bool(found.file_endings)
+        is_named_in_part = may_end_name and not around.is_whole and found.name in _FILE_FIELDS
+        if is_named_in_part or (found.file_endings and around.ending.endswith(found.file_endings)):
+            raise Blocked.at(node, _FILE_NAME, _NAME_THE_FILE)
+        may_name_file = may_end_name and not self._endings_near(files).isdisjoint(found.file_endings)
+        return replace(found, may_name_file=may_name_file, is_native=bool(files & self._with_native_rendering))
+
+    def _check_object(self, key: Attribute, found: Field, node: ast.AST) -> None:
+        inside = rendered.RENDERED_INSIDE.get((key.library_class, key.name))
+        if inside is None or inside.operator not in found.lineage:
+            cure = "pass the value itself, in a dict or a list"
+            raise Blocked.at(node, "it is inside an object that the operator does not render", cure)
+        if not self._project.at_least(inside.since):
+            cure = "Airflow {}.{} does".format(*inside.since) if self._project.target else "give --target-version"
+            raise Blocked.at(node, "only later versions of the operator render inside that object", cure)
+
+    def _find_endings(self, files: FileSet) -> frozenset[str]:
+        """Airflow looks for template files beside the DAG's file, and in its `template_searchpath`."""
+        project = self._project
+        has_own_path = any("template_searchpath" in module.text for module in self._modules_of(files))
+        folders = {project.layout.root} if has_own_path else {path.parent for path in project.phases.paths(files)}
+        held = {folder: Path(folder) for folder, _ in project.workspace.file_endings}
+        near = {folder for folder, path in held.items() if any(map(path.is_relative_to, folders))}
+        return frozenset(ending for folder, ending in project.workspace.file_endings if folder in near)
+
+    def _modules_of(self, files: FileSet) -> list[Module]:
+        return [module for module in self._project.loaded_modules if self._project.phases.running(module.scope) & files]
+
+    @cached_property
+    def _with_jinja_options(self) -> FileSet:
+        files = self._files_naming("jinja_environment_kwargs")
+        for module in self._project.loaded_modules:
+            if "user_defined_macros" in module.text and _keys_in(module) & {"var", "conn"}:
+                files |= self._project.phases.running(module.scope)
+        return files
+
+    @cached_property
+    def _with_native_rendering(self) -> FileSet:
+        return self._files_naming("render_template_as_native_obj")
+
+    def _files_naming(self, option: str) -> FileSet:
+        files = 0
+        for module in self._project.loaded_modules:
+            if option in module.text and option in {*_keys_in(module), *module.strings, *_attributes_in(module)}:
+                files |= self._project.phases.running(module.scope)
+        return files
 
 
-def _item_of_expand(project: Project, call: ast.Call, node: ast.expr, carrier: Carrier) -> Carrier:
-    if last_name(call.func) != "expand":
-        return carrier
-    if not isinstance(follow(project.names, node), ast.List | ast.ListComp) or carrier.path[:1] != (ANY,):
-        raise Blocked.at(node, "expand() needs the list at parse time")
-    return carrier.opened()
+def _keys_in(module: Module) -> set[str | None]:
+    keys = {string_value(key) for found in module.nodes(ast.Dict) for key in found.keys}
+    return keys | {given.arg for given in module.nodes(ast.keyword)}
 
 
-def _operator_field(profile: ClassProfile, call: ast.Call, name: str | None, node: ast.expr, carrier: Carrier) -> Field:
-    given = [argument.arg or "" for argument in call.keywords]
-    is_plain = not has_unpacking(call) and last_name(call.func) not in ("expand", "partial")
-    rendered = profile.rendered_arguments_with([*given, name or ""]) if is_plain else profile.rendered_arguments
-    if name and name not in rendered and profile.is_rendered_in_some_version(name):
-        raise Blocked.at(node, "only some versions of the operator render it", "give --airflow or --target-version")
-    if name is None or name not in rendered:
-        is_looked_at = name in profile.template_fields
-        raise Blocked.at(node, "the operator's constructor looks at the value" if is_looked_at else _NOT_RENDERED)
-    if "templates_exts" in given:
-        raise Blocked.at(node, "it may be part of a template file's name")
-    return Field(call, name, carrier, profile.template_ext, profile.lineage)
-
-
-def _default_fields(project: Project, dag: ast.Call, node: ast.expr, carrier: Carrier) -> list[Field]:
-    """`default_args` goes to every operator that takes the key, so any that the same files build counts."""
-    files, fields = project.phases.parsing(dag), []
-    name = carrier.path[0] if carrier.path else None
-    base = project.catalog.find("airflow.models.BaseOperator")
-    if not isinstance(name, str) or base is None or name in base.parameters:
-        raise Blocked.at(node, _IN_DEFAULT_ARGS)
-    for module in (module for module in project.loaded_modules if project.phases.running(module.scope) & files):
-        if any(found.attr == "default_args" for found in module.nodes(ast.Attribute)):
-            raise Blocked.at(node, _IN_DEFAULT_ARGS)
-        if any(_takes_any_default(project, function) for function in module.functions):
-            raise Blocked.at(node, _IN_DEFAULT_ARGS)
-        for call in (call for call in module.nodes(ast.Call) if project.phases.parsing(call) & files):
-            profile = project.classes.operator_built(call)
-            if (profile and not profile.complete) or (not profile and _builds_unknown_task(project, call)):
-                raise Blocked.at(call, _UNKNOWN_CLASS)
-            if profile and name in profile.parameters and keyword(call, name) is None:
-                fields.append(_operator_field(profile, call, name, call, carrier.opened()))
-    if not fields:
-        raise Blocked.at(node, _IN_DEFAULT_ARGS)
-    return fields
-
-
-def _takes_any_default(project: Project, function: Function) -> bool:
-    """A plain `@task` takes next to nothing beyond BaseOperator's arguments; the other flavours are not catalogued."""
-    decorator = task_decorator(project.names, function)
-    return decorator is not None and decorator_name(project.names, decorator) not in ("task", "task.python")
-
-
-def _task_flavour(project: Project, call: ast.Call, node: ast.expr) -> str | None:
-    """The decorator of the TaskFlow function that gets the call's arguments."""
-    if last_name(call.func) == "override" and isinstance(call.func, ast.Attribute):
-        raise Blocked.at(node, _NOT_RENDERED)
-    callee = call.func
-    while isinstance(step := callee.func if isinstance(callee, ast.Call) else callee, ast.Attribute):
-        if step.attr not in ("override", "partial", "expand"):
-            break
-        callee = step.value
-    function = defined_function(project.names, callee)
-    decorator = task_decorator(project.names, function) if function else None
-    if function is None or decorator is None:
-        return None
-    if function.decorator_list[0] is not decorator:
-        raise Blocked.at(node, "a decorator gets the value")
-    flavour = decorator_name(project.names, decorator)
-    if flavour not in _TASK_ENDINGS:
-        raise Blocked.at(node, _NOT_RENDERED)
-    return flavour
-
-
-def _check_task(project: Project, found: Field, node: ast.expr) -> None:
-    if project.phases.may_run_in_task(found.call):
-        raise Blocked.at(node, USED_IN_A_TASK)
-    if project.phases.parsing(found.call) & project.fact(_files_with_jinja_options):
-        raise Blocked.at(node, "the DAG sets jinja_environment_kwargs")
-    outer = parent(found.call)
-    symbol = symbol_of(outer.targets[0]) if isinstance(outer, ast.Assign) else None
-    for reference in (found.call, *(project.names.references(symbol) if symbol else ())):
-        attribute = parent(reference)
-        if isinstance(attribute, ast.Attribute) and attribute.attr in (
-            found.name,
-            "execute",
-            "poke",
-            "template_fields",
-        ):
-            raise Blocked.at(attribute, _READ_EARLY)
-    for attribute in module_of(found.call).fact(_attributes_in_walks_of_tasks):
-        if attribute.attr == found.name and project.phases.parsing(attribute):
-            raise Blocked.at(attribute, _READ_EARLY)
-
-
-def _attributes_in_walks_of_tasks(module: Module) -> list[ast.Attribute]:
-    """A file that asks a DAG for its tasks may reach any of their fields."""
-    attributes = module.nodes(ast.Attribute)
-    is_walking = any(found.attr in ("tasks", "task_dict", "get_task") for found in attributes)
-    return [found for found in attributes if last_name(found.value) != "self"] if is_walking else []
-
-
-def _check_text(found: Field, node: ast.expr) -> None:
-    carrier = found.carrier
-    # Text that is not known may have opened the Jinja that ends after the value.
-    may_be_open = HOLE in carrier.before and "{" not in carrier.before and closes_jinja(carrier.after)
-    if may_be_open or is_inside_jinja(carrier.before):
-        raise Blocked.at(node, INSIDE_JINJA)
-    literal = carrier.before + carrier.after
-    has_open_end = not carrier.after or carrier.after.endswith(HOLE)
-    may_be_path = found.name in _FILE_FIELDS and literal and has_open_end and not any(map(str.isspace, literal))
-    if found.file_endings and (carrier.after.endswith(found.file_endings) or may_be_path):
-        raise Blocked.at(node, "it is part of a template file's name")
-
-
-def _files_with_jinja_options(project: Project) -> FileSet:
-    files = 0
-    for module in project.loaded_modules:
-        if "jinja_environment_kwargs" in module.text or "user_defined_macros" in module.text:
-            words = {found.arg for found in module.nodes(ast.keyword)}.union(
-                (found.attr for found in module.nodes(ast.Attribute)), module.strings
-            )
-            keys = {string_value(key) for found in module.nodes(ast.Dict) for key in found.keys}
-            keys |= {given.arg for given in module.nodes(ast.keyword)}
-            if "jinja_environment_kwargs" in words or ("user_defined_macros" in words and keys & {"var", "conn"}):
-                files |= project.phases.running(module.scope)
-    return files
+def _attributes_in(module: Module) -> set[str]:
+    return {found.attr for found in module.nodes(ast.Attribute)}

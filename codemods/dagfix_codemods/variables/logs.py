@@ -9,7 +9,7 @@ from dagfix.analysis.python.tree import ancestors, last_name, statement_of
 from dagfix.catalog.loggers import LOG_METHODS
 
 
-def log_line_showing(project: Project, node: ast.expr) -> ast.Call | None:
+def log_line_showing(project: Project, node: ast.AST) -> ast.Call | None:
     """The `print` or log call that has the node as an argument, or in an f-string that is one."""
     statement = statement_of(node)
     call = statement.value if isinstance(statement, ast.Expr) else None

@@ -6,12 +6,15 @@ import keyword
 from dataclasses import dataclass, replace
 from typing import Any
 
+from dagfix.analysis.airflow.ids import Ids
 from dagfix.analysis.airflow.lookups import Read
+from dagfix.analysis.flow.strings import may_equal, pieces
 from dagfix.analysis.flow.values import UNKNOWN, constant
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.tree import call_of, has_unpacking, last_name, parent, string_value
+from dagfix.project.exports import has_jinja
 from dagfix.rewrite.engine.codemod import Blocked
-from dagfix_codemods.variables.strings import has_jinja
+from dagfix_codemods.variables.obstacles import READ_IN_THE_TASK
 
 QUOTE = "\1"
 """Stands for Jinja's quote until the Python string around it is known."""
@@ -20,6 +23,7 @@ Part = str | ast.expr
 """Jinja text, or a Python name to format into it."""
 
 _ACCESSOR_ATTRIBUTES = ("get", "var")
+_TEXT_METHODS = ("lower", "upper", "title", "capitalize", "strip", "lstrip", "rstrip", "replace")
 _CONNECTION_PARTS = {
     **dict.fromkeys(("host", "login", "password", "schema", "conn_type", "extra"), "part"),
     "port": "typed",
@@ -36,8 +40,12 @@ class Spelling:
     """What it gives: "text"; "json" or "connection", to be taken apart; a "part" of those; or "typed", no string."""
     value: Any = UNKNOWN
     """The real value, if the values are at hand."""
-    default: str = ""
-    """The text that it gives if the Variable is missing."""
+    other_texts: tuple[str, ...] = ()
+    """What else it may give: its default, and the values at hand that a computed key may name."""
+
+    @property
+    def known_texts(self) -> tuple[str, ...]:
+        return self.other_texts if self.value is UNKNOWN else (str(self.value), *self.other_texts)
 
     @property
     def is_typed(self) -> bool:
@@ -53,28 +61,34 @@ class Spelling:
 
 def spell(project: Project, read: Read) -> Spelling:
     if has_unpacking(read.call) or read.key_node is None:
-        raise Blocked.at(read.call, "its arguments are unpacked")
+        raise Blocked.at(read.call, "its arguments are unpacked", "write the key and the default out")
     key = _key_parts(project, read.key_node)
     if read.kind == "Connection":
         if not project.at_least((2, 2)):
-            raise Blocked.at(read.call, "conn in templates needs Airflow 2.2", "give --target-version")
+            raise Blocked.at(
+                read.call,
+                "conn in templates needs Airflow 2.2",
+                READ_IN_THE_TASK if project.target else "give --target-version",
+            )
         return Spelling(read.call, ("conn", *_lookup(key, None)), "connection")
     as_json = constant(project.names, read.as_json) if read.as_json else False
     if as_json is UNKNOWN:
-        raise Blocked.at(read.call, "deserialize_json is computed")
+        raise Blocked.at(read.call, "deserialize_json is computed", "write True or False")
     if read.default and project.target and project.target < (1, 10):
-        raise Blocked.at(read.call, "a default in templates needs Airflow 1.10")
+        raise Blocked.at(read.call, "a default in templates needs Airflow 1.10", READ_IN_THE_TASK)
     default = _literal(project, read.default) if read.default else None
     parts = ("var.json" if as_json else "var.value", *_lookup(key, default))
     value = (project.workspace.variables or {}).get(read.key or "", UNKNOWN)
     if as_json:
         return Spelling(read.call, parts, "json", _parsed(value))
-    text = constant(project.names, read.default) if read.default else ""
-    return (
-        Spelling(read.call, parts, "text", value, text)
-        if isinstance(text, str)
-        else Spelling(read.call, parts, "typed")
-    )
+    defaults = [constant(project.names, read.default)] if read.default else []
+    keys = project.fact(Ids).texts(read.key_node) if read.key is None and project.workspace.variables else ()
+    named = [
+        text for name, text in (project.workspace.variables or {}).items() if any(may_equal(key, name) for key in keys)
+    ]
+    if all(isinstance(text, str) for text in defaults):
+        return Spelling(read.call, parts, "text", value, (*defaults, *named))
+    return Spelling(read.call, parts, "typed", UNKNOWN, (*named, *([] if value is UNKNOWN else [value])))
 
 
 def narrowed(project: Project, spelling: Spelling) -> Spelling:
@@ -94,9 +108,11 @@ def _narrower(project: Project, spelling: Spelling) -> Spelling | None:
         if outer.attr == "get_uri" and (call := call_of(outer)):
             return Spelling(call, (*parts, ".get_uri()"), "text")
         return Spelling(outer, (*parts, ".extra_dejson"), "json") if outer.attr == "extra_dejson" else None
-    if isinstance(outer, ast.Call) and parts[0] == "var.value" and ".get(" not in parts:
+    if isinstance(outer, ast.Call) and parts[0] == "var.value" and ")" not in parts:
         is_parsed = project.names.qualified(outer.func) == "json.loads" and not outer.keywords
         return Spelling(outer, ("var.json", *parts[1:]), "json", _parsed(spelling.value)) if is_parsed else None
+    if spelling.kind == "text":
+        return _with_method(project, spelling)
     if spelling.kind not in ("json", "part"):
         return None
     if isinstance(outer, ast.Subscript) and outer.value is spelling.node and isinstance(outer.ctx, ast.Load):
@@ -112,6 +128,26 @@ def _narrower(project: Project, spelling: Spelling) -> Spelling | None:
     return None
 
 
+def _with_method(project: Project, spelling: Spelling) -> Spelling | None:
+    """Jinja calls a string's methods as Python does."""
+    method = parent(spelling.node)
+    call = call_of(method) if isinstance(method, ast.Attribute) and method.attr in _TEXT_METHODS else None
+    if call is None or call.keywords or " or " in spelling.parts:
+        return None
+    given = [string_value(argument) for argument in call.args]
+    if not all(text is not None and _is_plain(text) and not has_jinja(text) for text in given):
+        return None
+    name = last_name(call.func)
+    try:
+        value, *others = (
+            text if text is UNKNOWN else getattr(text, name)(*given) for text in (spelling.value, *spelling.other_texts)
+        )
+    except TypeError:
+        return None
+    arguments = [part for argument in call.args for part in (", ", *_literal(project, argument))][1:]
+    return Spelling(call, (*spelling.parts, f".{name}(", *arguments, ")"), "text", value, tuple(others))
+
+
 def _fallback(node: ast.expr) -> tuple[ast.expr, ast.expr] | None:
     """The whole expression and the string in `x or "text"`, and in `x if x else "text"`."""
     outer = parent(node)
@@ -124,24 +160,13 @@ def _fallback(node: ast.expr) -> tuple[ast.expr, ast.expr] | None:
     return (outer, other) if string_value(other) is not None and last_name(node) in _CONNECTION_PARTS else None
 
 
-def _summands(node: ast.expr) -> list[ast.expr]:
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
-        return [*_summands(node.left), *_summands(node.right)]
-    if isinstance(node, ast.JoinedStr):
-        return [piece.value if isinstance(piece, ast.FormattedValue) else piece for piece in node.values]
-    return [node]
-
-
 def _key_parts(project: Project, key: ast.expr) -> list[Part]:
-    parts: list[Part] = [string_value(piece) or piece for piece in _summands(key)]
-    is_formatted = any(
-        getattr(piece, "format_spec", None) or getattr(piece, "conversion", -1) != -1 for piece in ast.walk(key)
-    )
+    parts: list[Part] = pieces(key) or [key]
     # A member of an enum is formatted as its name.
     owners = (project.classes.definition(part.value) for part in parts if isinstance(part, ast.Attribute))
-    is_formatted |= any(owner and owner.bases for owner in owners)
+    is_formatted = any(owner and owner.bases for owner in owners)
     if is_formatted or not all(_is_plain(part) if isinstance(part, str) else _is_dotted(part) for part in parts):
-        raise Blocked.at(key, "its key is computed")
+        raise Blocked.at(key, "its key is computed", "give the key a name of its own first")
     return parts
 
 
@@ -165,12 +190,12 @@ def _literal(project: Project, node: ast.expr) -> list[Part]:
         return ["{", *items[1:], "}"]
     value = _written_value(project, node)
     if value is UNKNOWN or isinstance(value, bytes):
-        raise Blocked.at(node, "its default is computed")
+        raise Blocked.at(node, "its default is computed", "write the default out, or set the Variable and drop it")
     if isinstance(value, str) and has_jinja(value):
-        raise Blocked.at(node, "its default holds Jinja, which would no longer be rendered")
+        raise Blocked.at(node, "its default holds Jinja, which would no longer be rendered", READ_IN_THE_TASK)
     if _is_dotted(node):
         if isinstance(value, str) and not _is_plain(value):
-            raise Blocked.at(node, "its default is computed")
+            raise Blocked.at(node, "its default is computed", "write the default out, or set the Variable and drop it")
         return [QUOTE, node, QUOTE] if isinstance(value, str) else [node]
     if not isinstance(value, str):
         return [repr(value)]

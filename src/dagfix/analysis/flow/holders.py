@@ -24,9 +24,10 @@ ITEM, ENTRY = Unnamed.ITEM, Unnamed.ENTRY
 class Attribute(NamedTuple):
     name: str
     owner: ast.ClassDef | None
-    """None for a `SimpleNamespace`."""
+    """None for a `SimpleNamespace`, or an object of a `library_class`."""
     of_class: bool = False
     """The holder is the class itself, and not an instance."""
+    library_class: str = ""
 
 
 Key = str | int | Unnamed | Attribute

@@ -79,7 +79,7 @@ class Objects:
         methods = self._methods(key.owner, member.attr)
         if member.attr == key.name:
             yield from [holder.opened(member)] if is_read(member) else ()
-        elif not methods and member.attr.startswith("_") and member.attr in _REFLECTION:
+        elif not methods and (key.library_class or member.attr in _REFLECTION):
             yield End(Use.MEMBER, holder, member.attr, results=(call_of(member) or member,))
         methods = methods or ([] if member.attr == key.name else self._methods(key.owner, "__getattr__"))
         bound = [found for found in methods if not key.of_class or has_decorator(found, "classmethod")]

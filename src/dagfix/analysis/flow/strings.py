@@ -50,6 +50,8 @@ class Hole:
     """What fills it. None if that cannot be told, as with `format(**values)`."""
     form: str = ""
     """Empty if the value's own text goes in. Otherwise the conversion, width or lookup, as it is written."""
+    key: str = ""
+    """The name of its field in a pattern."""
     text = HOLE
 
 
@@ -303,7 +305,8 @@ class _Reader:
                 is_given = int(name) < len(call.args) and not is_shifted
                 yield from self._filled(call.args[int(name)] if is_given else None, field["form"], depth)
             else:
-                yield from self._filled(keyword(call, name), field["form"], depth)
+                given = keyword(call, name)
+                yield from self._filled(given, field["form"], depth) if given else [Hole(None, field["form"], name)]
 
     @staticmethod
     def _fields(pattern: String, syntax: re.Pattern[str], doubled: str) -> Iterator[Part | re.Match[str]]:

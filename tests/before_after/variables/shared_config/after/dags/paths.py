@@ -1,5 +1,6 @@
 from settings import LAKE, get_lake
 
+# Holds Jinja: only a field that Airflow renders gets the real value.
 RAW = f"{LAKE}/raw"
 
 

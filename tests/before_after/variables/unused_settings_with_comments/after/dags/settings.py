@@ -2,6 +2,7 @@ from functools import cache
 
 from airflow.models import Variable
 
+# Holds Jinja: only a field that Airflow renders gets the real value.
 BUCKET = "{{ var.value.bucket }}"
 
 

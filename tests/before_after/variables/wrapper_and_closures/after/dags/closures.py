@@ -8,6 +8,11 @@ def setting(name):
     return Variable.get(f"etl_{name}")
 
 
+# Returns Jinja: only a field that Airflow renders gets the real value.
+def setting_as_template(name):
+    return f"{{{{ var.value['etl_{name}'] }}}}"
+
+
 @dag(schedule=None)
 def closures():
     @cache
@@ -16,15 +21,15 @@ def closures():
 
     @task
     def connect(host=None):
-        user = Variable.get("user")
         HOST = setting("host")
+        user = Variable.get("user")
         return f"{user}@{HOST}", host, get_limit()
 
     @task
     def count():
         return get_limit(), setting("table")
 
-    connect(setting("fallback")) >> count()
+    connect(setting_as_template("fallback")) >> count()
 
 
 closures()

@@ -3,6 +3,7 @@ from functools import lru_cache
 from airflow.models import Variable
 
 SCHEDULE = Variable.get("schedule", "@daily")
+# Holds Jinja: only a field that Airflow renders gets the real value.
 LAKE = "{{ var.value.lake }}"  # no trailing slash
 
 

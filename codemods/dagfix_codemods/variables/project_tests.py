@@ -3,6 +3,7 @@
 import ast
 from collections import defaultdict
 
+from dagfix.analysis.flow.holders import Holder
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import IDENTIFIER, Module
 from dagfix.analysis.python.tree import function_around, keyword, module_of, parent, string_value, text_of
@@ -28,7 +29,7 @@ def look_by_a_test(project: Project, found: Field) -> ast.Attribute | None:
 def _may_hold(look: ast.Attribute, found: Field) -> bool:
     outer = parent(look)
     key = string_value(outer.slice) if isinstance(outer, ast.Subscript) else None
-    return key is None or not found.carrier.path or found.carrier.may_be_under(key)
+    return key is None or not found.path or Holder(look, found.path).may_be_under(key)
 
 
 def _text_around(look: ast.Attribute) -> str:
