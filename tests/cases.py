@@ -1,9 +1,8 @@
 """The cases of tests/before_after, and small projects written in a test.
 
 A case is CODEMOD/CASE/before/, with after/ unless it stays unchanged. Its optional case.toml may give:
-target-version ("2.11" by default, "" for none), select (the folder's codemod by default), unsafe, from (a
-version, for the codemods of `upgrade`), and `left` and
-`decisions`: a part of each reason or caveat that is expected, and there may be no others.
+target-version ("2.11" by default, "" for none), select (the folder's codemod by default), unsafe, and from (a
+version, for the codemods of `upgrade`). Its open.txt has each finding that is left or needs a decision, by its line.
 """
 
 import shutil
@@ -46,6 +45,10 @@ class Case:
     @property
     def expected(self):
         return self.folder / ("after" if (self.folder / "after").exists() else "before")
+
+    @property
+    def open_findings(self):
+        return self.folder / "open.txt"
 
     def copy_to(self, root):
         shutil.copytree(self.folder / "before", root, dirs_exist_ok=True)

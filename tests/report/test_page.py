@@ -51,7 +51,7 @@ def test_the_page_tells_the_run_in_order(tmp_path):
             links: all("[href], [src]").filter((node) => !document.getElementById(node.hash?.slice(1))).length,
         };"""
     page = in_browser(tmp_path, samples.three_files(tmp_path), script)
-    assert page["title"] == "A parse pass takes 400 ms, down from 900 ms"
+    assert page["title"] == "1 of 1 change proved. A parse pass takes 400 ms, down from 900 ms"
     assert page["shares"] == [90, 40, 4]
     assert page["figures"] == ["-56%", "0.72 h → 0.32 h", "4 → 0", "2 of 3", "1"]
     assert [title.split()[0] for title in page["sections"]] == ["Parse", "Changes", "Proof", "SubDAGs", "What"]

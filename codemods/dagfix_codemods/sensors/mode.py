@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from dagfix.analysis.airflow.api import decorator_name
+from dagfix.analysis.airflow.api import CONDITIONS, decorator_name
 from dagfix.analysis.airflow.policies import Policies
 from dagfix.analysis.flow.durations import MINUTE
 from dagfix.rewrite.engine.codemod import Blocked
@@ -88,5 +88,5 @@ def _refuse_hooks(sensor: Sensor, settings: Settings) -> None:
             raise settings.blocked(hook, f"its {hook} would run again at every poke", cure)
     function = sensor.tasks[0].function
     for decorator in function.decorator_list if function else ():
-        if decorator_name(sensor.project.names, decorator) in ("task.run_if", "task.skip_if"):
+        if decorator_name(sensor.project.names, decorator) in CONDITIONS:
             raise Blocked.at(decorator, "its condition would be tested again at every poke", cure)

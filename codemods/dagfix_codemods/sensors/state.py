@@ -3,11 +3,10 @@
 import ast
 from collections.abc import Iterator
 
-from dagfix.analysis.flow.kinds import Kinds
-
 from dagfix.analysis.airflow.task_code import Code
 from dagfix.analysis.flow.callsites import CallSites, self_class
 from dagfix.analysis.flow.effects import Effect, Effects
+from dagfix.analysis.flow.kinds import Kinds
 from dagfix.analysis.flow.mappings import Mappings
 from dagfix.analysis.flow.strings import known_text, may_equal
 from dagfix.analysis.flow.values import is_mutating_method

@@ -63,9 +63,11 @@ def line_map(text: str, other: str) -> Callable[[int], int]:
     matcher = LineMatcher(*([line.strip() for line in one.split("\n")] for one in (other, text)))
     matches = [Match(0, 0, 0), *matcher.get_matching_blocks()]
 
+    last = other.removesuffix("\n").count("\n") + 1
+
     def mapped(line: int) -> int:
         position = bisect_right(matches, line - 1, key=lambda match: match.b) - 1
         match, following = matches[position], matches[min(position + 1, len(matches) - 1)]
-        return max(1, min(match.a + line - match.b, max(following.a, match.a + match.size)))
+        return max(1, min(match.a + line - match.b, max(following.a, match.a + match.size), last))
 
     return mapped

@@ -5,7 +5,6 @@ import hashlib
 import os
 import re
 import textwrap
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from email.header import Header
@@ -22,7 +21,7 @@ from dagfix.report.text import visible
 from dagfix.rewrite.disk.atomic import write_atomically
 from dagfix.rewrite.disk.writing import encoded
 from dagfix.rewrite.engine.outcome import Finding
-from dagfix.words import counted, duration, some
+from dagfix.words import counted, some
 
 _WIDTH = 72
 _MOST_LISTED = 20
@@ -124,7 +123,9 @@ def message_of(patch: Patch, run: Run) -> str:
     }
     paragraphs = [_section(title, lines) for title, lines in sections.items() if patch.findings]
     if patch.follows:
-        earlier = f"patch {patch.follows[0]}" if len(patch.follows) == 1 else f"patches {', '.join(map(str, patch.follows))}"
+        earlier = (
+            f"patch {patch.follows[0]}" if len(patch.follows) == 1 else f"patches {', '.join(map(str, patch.follows))}"
+        )
         paragraphs.append(textwrap.fill(f"It goes on top of {earlier}, which edited the same files.", _WIDTH))
     return "\n\n".join([*paragraphs, "Made by dagfix."])
 

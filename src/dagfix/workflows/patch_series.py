@@ -1,6 +1,5 @@
 """Splits a rewrite into patches, of which any prefix is a valid project."""
 
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from dagfix.project.source import Source
 from dagfix.report.patches import Patch, worth
-from dagfix.rewrite.engine.outcome import Answer, ChangeId, Finding, Rewrite, accept_all
+from dagfix.rewrite.engine.outcome import ChangeId, Finding, Rewrite
 from dagfix.workflows.rewriting import Rewriter
 
 # Changes that share a file make one patch, which then applies by itself, until it has this many files.
@@ -47,14 +46,20 @@ class _Splitter:
         groups = [_Group.of(joined) for joined in _connected(groups, _what_it_pays_with)]
         groups = _by_shared_files(self._with_what_they_build_on(_by_shared_files(groups)))
         groups.sort(key=lambda group: worth(group.findings), reverse=True)
-        steps = {group: files for chain in _connected(groups, lambda group: group.files) for group, files in self._steps(chain)}
+        steps = {
+            group: files
+            for chain in _connected(groups, lambda group: group.files)
+            for group, files in self._steps(chain)
+        }
         patches: list[Patch] = []
         state: dict[Path, tuple[int, Source]] = {}
         for group in groups:
             old = {path: state[path] for path in steps[group] if path in state}
             if files := {path: new for path, new in steps[group].items() if path not in old or old[path][1] != new}:
                 follows = sorted({old[path][0] for path in files if path in old})
-                patches.append(Patch(group.findings, {path: source for path, (_, source) in old.items()}, files, follows))
+                patches.append(
+                    Patch(group.findings, {path: source for path, (_, source) in old.items()}, files, follows)
+                )
                 state |= {path: (len(patches), new) for path, new in files.items()}
         comments = {path: new for path, new in self._rewrite.changed.items() if path not in state}
         return [*patches, Patch((), {}, comments, [])] if comments else patches

@@ -59,7 +59,7 @@ def _is_passed_by_the_project(project: Project, parameter: ast.arg) -> bool:
     function, sites = _code_of(parameter), project.fact(FlowGraph).sites
     if not isinstance(function, Function) or not sites.is_plain(function):
         return False
-    calls = (call for use in sites._uses(function) if isinstance(call := parent(use), ast.Call) and call.func is use)
+    calls = (call for use in sites.uses(function) if isinstance(call := parent(use), ast.Call) and call.func is use)
     real = (call for call in calls if not project.layout.is_test(module_of(call).path))
     return any(parameter.arg in sites.arguments(function, call) for call in real)
 

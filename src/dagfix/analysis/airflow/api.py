@@ -19,6 +19,7 @@ def airflow_name(names: Names, node: ast.AST) -> str:
 
 
 _DECORATORS = frozenset({"task", "task_group", "setup", "teardown", "asset"})
+CONDITIONS = ("task.run_if", "task.skip_if")
 _DECORATOR_HOMES = frozenset({"decorators", "sdk", "python"})
 
 
@@ -35,7 +36,8 @@ def is_task_decorator(names: Names, decorator: ast.expr) -> bool:
 
 
 def task_decorator(names: Names, function: Function) -> ast.expr | None:
-    return next((decorator for decorator in function.decorator_list if is_task_decorator(names, decorator)), None)
+    makers = (found for found in function.decorator_list if decorator_name(names, found) not in CONDITIONS)
+    return next((decorator for decorator in makers if is_task_decorator(names, decorator)), None)
 
 
 def builds_dag(names: Names, callee: ast.expr) -> bool:

@@ -14,11 +14,16 @@ from dagfix.analysis.flow.callsites import CallSites
 from dagfix.analysis.flow.forward import Forward
 from dagfix.analysis.flow.holders import ENTRY, ITEM, End, Holder, Key, Step, Trail, Use
 from dagfix.analysis.flow.provenance import Backward
+from dagfix.analysis.python.hidden_uses import Obstacle
 from dagfix.analysis.python.scopes import Symbol
 from dagfix.analysis.python.tree import call_of, parent
 
 if TYPE_CHECKING:
     from dagfix.analysis.project import Project
+
+# Real trails have tens of holders. Objects that hold each other can give millions, one for each path of attributes.
+_LONGEST_TRAIL = 5_000
+_TOO_FAR = "it goes too many ways to follow"
 
 Onward = Callable[[End], Iterable[Holder]]
 """Says how a trail goes on from one of its ends."""
@@ -68,7 +73,10 @@ class FlowGraph:
         """
         found = dict.fromkeys(start if isinstance(start, Holder) else Holder(start) for start in starts)
         holders, ends = list(found), dict[End, None]()
-        for holder in holders:
+        for count, holder in enumerate(holders):
+            if count == _LONGEST_TRAIL:
+                ends[End(Use.ESCAPED, holders[0], obstacle=Obstacle.at(holders[0].node, _TOO_FAR))] = None
+                break
             for step in self.steps(holder) if not within or within(holder) else [End(Use.STORED, holder)]:
                 if isinstance(step, End):
                     ends[step] = None
@@ -86,7 +94,8 @@ class FlowGraph:
     def _changes(self, symbol: Symbol) -> list[ast.AST]:
         """Where the object of a name, or a part of it, may be changed in place. Within a callee, the call."""
         references = self._names.references(symbol)
-        changes = (end for end in self.trail(*references, onward=self._parts).ends if end.use is Use.CHANGED)
+        ends = self.trail(*references, onward=self._parts).ends
+        changes = (end for end in ends if end.use is Use.CHANGED or (end.obstacle and end.obstacle.reason == _TOO_FAR))
         places = (end.holder.calls[0][1] if end.holder.calls else parent(end.node) or end.node for end in changes)
         return list(dict.fromkeys(places))
 

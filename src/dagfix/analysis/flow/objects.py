@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from functools import cache
 
 from dagfix.analysis.flow.calls import parameters
 from dagfix.analysis.flow.callsites import CallSites
@@ -25,6 +26,8 @@ def is_property(function: Function) -> bool:
 class Objects:
     def __init__(self, sites: CallSites) -> None:
         self._sites = sites
+        self._methods = cache(self._find_methods)
+        self._is_closed = cache(self._runs_only_own_code)
 
     def record_fields(self, owner: ast.ClassDef) -> list[str] | None:
         """In the order of the constructor that a dataclass or a named tuple gets."""
@@ -95,12 +98,11 @@ class Objects:
                 bound = Holder(first, (own, *holder.path[1:]), holder.calls if call else ())
                 yield bound.entering(first, method, call) if call else bound
 
-    def _methods(self, owner: ast.ClassDef | None, name: str) -> list[Function]:
+    def _find_methods(self, owner: ast.ClassDef | None, name: str) -> list[Function]:
         members = (member for base in (self._sites.lineage(owner) if owner else ()) for member in base.body)
         return [member for member in members if isinstance(member, Function) and member.name == name]
 
-    def _is_closed(self, owner: ast.ClassDef) -> bool:
-        """All the code that it runs is the project's."""
+    def _runs_only_own_code(self, owner: ast.ClassDef) -> bool:
         lineage = self._sites.lineage(owner)
         known = {*_BLIND_BASES, *(base.name for base in lineage[1:])}
         return all(

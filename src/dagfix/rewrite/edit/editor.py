@@ -460,7 +460,7 @@ def _checked_span(node: ast.AST) -> Span:
     """Before 3.12, Python gives wrong positions inside some f-strings."""
     if isinstance(node, ast.expr) and any(isinstance(outer, ast.JoinedStr) for outer in ancestors(node)):
         try:
-            is_right = ast.unparse(ast.parse(f"({text_of(node)})")) == ast.unparse(ast.Expr(node))
+            is_right = ast.unparse(ast.parse(f"({text_of(node)})", mode="eval")) == ast.unparse(node)
         except (SyntaxError, IndexError, UnicodeError):
             is_right = False
         if not is_right:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dagfix.analysis.project import Project
+from dagfix.analysis.python.tree import last_line
 from dagfix.project.matching import line_map
 from dagfix.project.source import Source
 from dagfix.rewrite.engine.change import Advice, Change, Review, Skip
@@ -18,6 +19,7 @@ class Findings:
     def __init__(self, project: Project) -> None:
         self._layout = project.layout
         self._original = self._current = project.sources
+        self._modules = self._first_modules = project.modules
         self._codemod = ""
         self._applied: list[Finding] = []
         self._open: dict[str, list[Finding]] = {}
@@ -25,7 +27,7 @@ class Findings:
         self._matches: dict[Path, tuple[Source, Callable[[int], int]]] = {}
 
     def start_round(self, codemod: str, project: Project) -> None:
-        self._codemod, self._current = codemod, project.sources
+        self._codemod, self._current, self._modules = codemod, project.sources, project.modules
         self._open[codemod], self._advice[codemod] = [], []
 
     def applied(self, change: Change, preview: Preview) -> None:
@@ -35,6 +37,8 @@ class Findings:
         self._open[self._codemod].append(self._of_change(change, preview, applied=False))
 
     def left(self, skip: Skip) -> None:
+        if self._is_in_a_new_function(skip.path, skip.line):
+            return  # the change that wrote the function is this pattern's outcome
         where = ""
         if skip.blocker and skip.blocker != (skip.path, skip.line):
             where = f"see {self._layout.relative(skip.blocker[0])}:{self._line_on_disk(*skip.blocker)}"
@@ -69,6 +73,13 @@ class Findings:
             preview=preview,
             review=self._on_disk(change.review),
         )
+
+    def _is_in_a_new_function(self, path: Path, line: int) -> bool:
+        old, new = self._first_modules.get(path), self._modules.get(path)
+        if old is None or new is None or old is new:
+            return False
+        around = {function.name for function in new.functions if function.lineno <= line <= last_line(function)}
+        return bool(around - {function.name for function in old.functions})
 
     def _on_disk(self, reviews: tuple[Review, ...]) -> tuple[Review, ...]:
         found = {review._replace(line=self._line_on_disk(review.path, review.line)) for review in reviews}

@@ -5,7 +5,7 @@ from airflow.operators.python import PythonOperator
 
 def name_file(**context):
     yesterday_ds = context["logical_date"].subtract(days=1).strftime("%Y-%m-%d")
-    return f"{yesterday_ds}-{context['execution_date'].hour}.csv"
+    return f"{yesterday_ds}-{context['logical_date'].hour}.csv"
 
 
 with DAG("export", schedule="@daily"):
