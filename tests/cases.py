@@ -88,5 +88,6 @@ def rewrite(root, select, target=(2, 11), unsafe=False, source=None):
     codemods = [codemod for codemod in (UPGRADE_CODEMODS if source else CODEMODS) if codemod.name in select]
     result = passes.run(load(root, target, source), codemods, accept_all if unsafe else accept_safe)
     for path, source in result.changed.items():
+        path.parent.mkdir(exist_ok=True)
         path.write_bytes(source.encode())
     return result

@@ -1,7 +1,18 @@
 """The codemods, in the order in which they run."""
 
 from dagfix.rewrite.engine.codemod import Codemod
-from dagfix_codemods import ignore, imports, preload, sensors, start_date, subdags, toplevel, variables
+from dagfix_codemods import (
+    ignore,
+    imports,
+    one_dag,
+    preload,
+    repeats,
+    sensors,
+    start_date,
+    subdags,
+    toplevel,
+    variables,
+)
 from dagfix_codemods.upgrade import (
     airflowignore,
     apply_defaults,
@@ -26,7 +37,9 @@ CODEMODS: tuple[Codemod, ...] = (
     Codemod(start_date.find),
     Codemod(variables.find, is_for_parse_time=True),
     Codemod(toplevel.find, feeds_back=True, is_for_parse_time=True),
+    Codemod(repeats.find, feeds_back=True, is_for_parse_time=True),
     Codemod(imports.find, feeds_back=True, is_for_parse_time=True),
+    Codemod(one_dag.find, is_for_parse_time=True),
     Codemod(preload.find, is_for_parse_time=True),
     Codemod(ignore.find, feeds_back=True, is_for_parse_time=True),
 )

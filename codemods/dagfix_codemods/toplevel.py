@@ -26,16 +26,19 @@ task, not the file.
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from dagfix.analysis.airflow.api import builds_dag
+from dagfix.analysis.airflow.library_loads import WORTH_SAVING, LibraryLoads, Loaded
 from dagfix.analysis.flow.constants import Constant, constant_holding, constant_named, obstacle_to_delay, survey_of
 from dagfix.analysis.flow.effects import Effects
 from dagfix.analysis.flow.values import follow
 from dagfix.analysis.libraries import slow_calls
 from dagfix.analysis.libraries.heavy import heavy_library
+from dagfix.analysis.measured import Measured
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.hidden_uses import Obstacle
-from dagfix.analysis.python.import_graph import imported_name
+from dagfix.analysis.python.import_graph import imported_module, imported_name
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.tree import (
     annotation_around,
@@ -49,11 +52,15 @@ from dagfix.analysis.python.tree import (
 from dagfix.rewrite.edit import Editor
 from dagfix.rewrite.engine.change import Change, Skip
 from dagfix.rewrite.engine.codemod import Blocked, skip_at
+from dagfix.rewrite.engine.saving import Saving
 from dagfix.rewrite.engine.wording import dag_files
 from dagfix_codemods.first_use.plan import plan
 from dagfix_codemods.first_use.write import write_plan
 
 _CHEAP = frozenset({"timedelta", "datetime", "getLogger", "format", "join", "getenv", "DAG", "dict", "Path"})
+# Seconds. A small file is read in less, and a function for it would not pay for its lines.
+_TOO_QUICK = 0.001
+_AHEAD_OF_TIME = "do that work in a task, or ahead of time into a small file that the parse reads"
 _CLOCKS = frozenset({"now", "utcnow", "today", "yesterday", "days_ago"})
 
 
@@ -85,35 +92,60 @@ def _may_be_slow(node: ast.AST) -> bool:
 def _outcome(project: Project, constant: Constant) -> Iterator[Change | Skip]:
     survey, name = survey_of(project, constant), constant.symbol.name
     kind = next((kind for _, kind in survey.work if kind != slow_calls.OBJECT), None)
+    measured = project.fact(Measured)
+    loading = project.phases.parsing(constant.statement)
+    work = measured.work(constant.statement, loading)
+    each = work.seconds / loading.bit_count() if work else 0
+    if kind is None and each >= WORTH_SAVING and not survey.reads:
+        kind = "a slow step"
+    elif kind == slow_calls.FILE and work and each < _TOO_QUICK:
+        kind = None
     if kind is None and not _holds_back_an_import(project, constant):
         return
     try:
         planned = plan(project, constant)
-        editor = Editor(project)
+        editor, files = Editor(project), planned.spared.bit_count()
         how = write_plan(editor, planned)
+        saved = measured.work(constant.statement, planned.spared)
         yield editor.change(
             constant.statement,
             name,
             f"Remove {name}, which nothing uses" if planned.deferred[0].is_dead else f"Make {name} {how}",
-            gain=f"{kind or slow_calls.OBJECT} fewer in each parse of {dag_files(planned.spared)}",
+            gain=f"{kind or slow_calls.OBJECT} fewer in each parse of {dag_files(files)}",
+            saves=Saving.of_work(
+                files, saved.seconds if saved else None, saved.lookups if saved else len(survey.reads) * files
+            ),
             caveat=planned.caveat,
         )
     except Blocked as blocked:
         if kind and not survey.builds_tasks:
-            yield skip_at(constant.statement, name, f"{name} takes {kind} at parse time", blocked.obstacle)
+            obstacle = replace(blocked.obstacle, cure=blocked.obstacle.cure or _AHEAD_OF_TIME)
+            skip = skip_at(constant.statement, name, f"{name} takes {kind} at parse time", obstacle)
+            yield replace(skip, costs=Saving.of_work(loading.bit_count(), work.seconds if work else None))
 
 
 def _holds_back_an_import(project: Project, constant: Constant) -> bool:
-    """It uses a heavy library that only constants need at the top level."""
+    """It uses a heavy library that only constants need at the top level, and that no provider loads anyway."""
+    loads = project.fact(LibraryLoads)
     for name in survey_of(project, constant).names:
-        symbol = symbol_of(name)
-        if symbol and heavy_library(project.names.qualified(name) or "", project.settings.heavy_modules):
+        symbol, dotted = symbol_of(name), project.names.qualified(name) or ""
+        if symbol and loads.library(dotted):
             at_top = [use for use in symbol.uses if not function_around(use) and not annotation_around(use)]
-            return all(
-                holder and (holder == constant or _can_wait(project, holder))
-                for holder in map(constant_holding, at_top)
+            holders = map(constant_holding, at_top)
+            if not all(holder and (holder == constant or _can_wait(project, holder)) for holder in holders):
+                return False
+            loading, pinned = project.phases.parsing(constant.statement), project.fact(_with_only_providers).parts
+            return (
+                loads.seconds(part for part in loads.parts_of(dotted) if loading & ~pinned.get(part, 0)) >= WORTH_SAVING
             )
     return False
+
+
+def _with_only_providers(project: Project) -> Loaded:
+    """What the parses would load if every import moved that `imports` may move at all."""
+    loads = project.fact(LibraryLoads)
+    aliases = (alias for module in loads.today.modules for alias in loads.imports_in(module))
+    return loads.with_moved({alias: 0 for alias in aliases if imported_module(alias) not in loads.pre_imported})
 
 
 def _can_wait(project: Project, constant: Constant) -> bool:

@@ -53,7 +53,7 @@ class Terminal:
     def __init__(self, cwd, *words, **extra):
         arguments = [*COMMAND[1:], *words]
         self.child = pexpect.spawn(COMMAND[0], arguments, cwd=cwd, env=environment(**extra), dimensions=(24, 80))
-        self.child.timeout = 120
+        self.child.timeout = 60
         self.output = b""
 
     def wait_for_question(self):

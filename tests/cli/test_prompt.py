@@ -1,7 +1,11 @@
 """On a real pseudo-terminal. The questions come in this order: two sensors in wait.py, then the import in report.py."""
 
+import json
+
 import pytest
 
+from cases import FOLDER as CASES_FOLDER
+from cases import files_in
 from cli.running import QUICKLY, REPORT, Terminal, dagfix
 from project.trees import lay_out, snapshot
 
@@ -24,6 +28,11 @@ def fixed(root):
         ("dy", (0, True)),
         ("An", (2, False)),
         ("yq", (1, False)),
+        ("yknyy", (1, True)),
+        ("nnkkyyn", (2, False)),
+        ("jyny", (2, False)),
+        ("jAyq", (1, True)),
+        ("pynn", (1, False)),
         (["x", "\x1b[A", "q"], (0, False)),
     ],
 )
@@ -36,11 +45,11 @@ def test_a_question_shows_the_change_on_top_of_those_accepted(root):
     terminal = interactively(root)
     terminal.answer("?yq")
     _, first, second = terminal.screen().split("\nsensors ")
-    assert first.startswith("1 of 2")
+    assert first.startswith("1 of 3")
     assert "Gain:" in first
     assert "never ask again" in first
-    assert second.startswith("2 of 2")
-    assert [line for line in second.splitlines() if line.startswith(" ") and "reschedule" in line]
+    assert second.startswith("2 of 3")
+    assert [line for line in second.splitlines() if line.startswith(" ") and "timeout" in line]
 
 
 def test_a_suppressed_change_is_not_offered_again(root):
@@ -72,3 +81,22 @@ def test_a_file_edited_during_the_questions_is_not_overwritten(root):
     terminal.child.send("y")
     assert terminal.finish() == 2
     assert (root / "dags/report.py").read_text() == "# mine"
+
+
+def test_a_no_is_reported_as_declined(root):
+    terminal = interactively(root, "--report", "out.json")
+    terminal.answer("nyq")
+    left = json.loads((root / "out.json").read_text())["left"]
+    assert [(each["codemod"], each["declined"]) for each in left] == [("imports", False), ("sensors", True)]
+    assert "Declined: 1 (sensors 1)" in terminal.screen()
+
+
+def test_a_new_helper_is_folded_until_the_pager_shows_it(tmp_path):
+    root = lay_out(tmp_path, files_in(CASES_FOLDER / "subdags/example/before"))
+    terminal = Terminal(
+        root, "apply", "dags", "-i", "--select", "subdags", "--target-version", "2.11", *QUICKLY, PAGER="cat > paged"
+    )
+    terminal.answer("Pq")
+    assert "lines in a new file; P shows them" in terminal.screen()
+    assert "+class " not in terminal.screen()
+    assert "task_group_helpers.py (new file)" in (root / "paged").read_text()

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Sequence
 
+from dagfix.analysis.airflow.masking import masking_lost
 from dagfix.analysis.airflow.outside_tasks import OutsideTasks
 from dagfix.analysis.flow.constants import Constant, survey_of
 from dagfix.analysis.flow.staleness import Conflict, Staleness
@@ -27,6 +28,8 @@ def caveat_of(
             return f"{name} would first be made inside the coroutine {function.name}(), and block its event loop"
         if handover := project.fact(OutsideTasks).handover(reference):
             return f"{name} may first be made {handover.runs}, through {quoted(project, handover.node)}"
+    if lost := masking_lost(project, survey.reads, constant.statement):
+        return lost
     conflict = project.fact(Staleness).conflict(survey, constant.statement, references, [home] if home else [])
     return stale(project, name, conflict) if conflict else None
 

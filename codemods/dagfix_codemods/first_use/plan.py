@@ -53,8 +53,8 @@ class Deferred:
 class Plan:
     deferred: tuple[Deferred, ...]
     """Each before those that are computed from it."""
-    spared: int
-    """How many DAG files no longer compute it while they are parsed."""
+    spared: FileSet
+    """The DAG files that no longer compute it while they are parsed."""
     caveat: str | None
 
 
@@ -92,7 +92,7 @@ class _Planner:
             caveat_of(self._project, found.constant, found.references, found.home) for found in deferred.values()
         )
         caveat = next(filter(None, caveats), None) or self._churn(deferred.values(), spared.bit_count())
-        return Plan(tuple(reversed(deferred.values())), spared.bit_count(), caveat)
+        return Plan(tuple(reversed(deferred.values())), spared, caveat)
 
     def _references(self, constant: Constant) -> list[ast.expr]:
         return [found for found in self._project.names.references(constant.symbol) if found not in self._settled]

@@ -10,6 +10,7 @@ from dagfix.analysis.python.tree import block_of, last_name, module_of, parent, 
 from dagfix.rewrite.edit import Editor, build
 from dagfix.rewrite.edit.lines import indent_of, trailing_comment
 from dagfix.rewrite.engine.codemod import Blocked
+from dagfix_codemods.first_use.getters import cached_function
 from dagfix_codemods.first_use.naming import getter_name, local_name
 from dagfix_codemods.first_use.plan import Deferred, Plan
 
@@ -132,11 +133,9 @@ class _Writer:
         statement, source = constant.statement, self._copies.get(constant, editor)
 
         def getter(*body: build.Statement) -> build.Block:
-            if self._project.workspace.styles.of(module_of(statement).path).wants_docstrings:
-                body = (build.docstring("Compute the value on first use, not at each parse."), *body)
             returned = _annotation(constant)
             annotation = source.keep(returned) if returned else None
-            return build.function(name, *body, decorators=[self._cache(statement)], annotation=annotation)
+            return cached_function(editor, statement, name, *body, annotation=annotation)
 
         result = build.returns(source.keep(constant.value))
         if statement is not constant.assignment:
@@ -149,13 +148,6 @@ class _Writer:
             editor.insert_below(statement, getter(result))
         else:
             editor.replace(statement, getter(build.with_comment(result, trailing_comment(statement))))
-
-    def _cache(self, near: ast.AST) -> build.Expression:
-        """Airflow 2.10 still ran on Python 3.8, which has no `functools.cache`."""
-        python = self._project.workspace.styles.of(module_of(near).path).python
-        if self._project.at_least((2, 11)) or (python and python >= (3, 9)):
-            return self._editor.need(near, "functools", "cache")
-        return build.call(self._editor.need(near, "functools", "lru_cache"), maxsize=build.literal(None))
 
 
 def _annotation(constant: Constant) -> ast.expr | None:

@@ -1,7 +1,6 @@
 """Lets an annotation do without the import that it names."""
 
 import ast
-from collections.abc import Iterator
 
 from dagfix.analysis.airflow.api import decorator_name, is_task_decorator, task_decorator
 from dagfix.analysis.flow.annotation_readers import AnnotationReaders
@@ -19,9 +18,9 @@ from dagfix.analysis.python.tree import (
     symbol_of,
     text_of,
 )
-from dagfix.rewrite.edit.lines import comments_in, replace_node
-from dagfix.rewrite.edit.quotes import preferred_quote, string_literal
-from dagfix.rewrite.engine.change import Edit
+from dagfix.rewrite.edit import build
+from dagfix.rewrite.edit.editor import Editor
+from dagfix.rewrite.edit.lines import comments_in
 from dagfix.rewrite.engine.codemod import Blocked
 
 _MAPPINGS = frozenset({"dict", "Dict", "Mapping", "MutableMapping", "OrderedDict", "DefaultDict", "defaultdict"})
@@ -35,16 +34,17 @@ _TASK_READS_IT = "@task reads the return annotation"
 _TAKE_MULTIPLE_OUTPUTS = ("task", "task.python", "task.virtualenv", "task.external_python")
 
 
-def defer_annotation(project: Project, annotation: ast.expr) -> Iterator[Edit]:
+def defer_annotation(editor: Editor, annotation: ast.expr) -> None:
+    project = editor.project
     function, holder = annotated_function(annotation), scope_of(annotation).node
     if function is None and isinstance(holder, Function):
         return  # a local variable's annotation is never evaluated
     if reader := project.fact(AnnotationReaders).reader_of(function or holder):
         raise Blocked.at(reader, "its annotations may be read at run time", "keep the import, or drop that annotation")
     if function:
-        yield from _keep_multiple_outputs(project, function, annotation)
+        _keep_multiple_outputs(editor, function, annotation)
     if _is_evaluated(annotation):
-        yield _quoted(annotation)
+        editor.replace(annotation, _quoted(annotation))
 
 
 def _takers(project: Project, function: Function) -> list[ast.expr]:
@@ -58,16 +58,16 @@ def _is_evaluated(annotation: ast.expr) -> bool:
     return has_names and not module_of(annotation).fact(postpones_annotations)
 
 
-def _quoted(annotation: ast.expr) -> Edit:
+def _quoted(annotation: ast.expr) -> build.Expression:
     text = text_of(annotation)
     if comments_in(text):
-        raise Blocked.at(annotation, "an annotation that holds a comment cannot be quoted")
-    flat = ast.unparse(annotation) if "\n" in text else text
-    return replace_node(annotation, string_literal(flat, module_of(annotation).fact(preferred_quote)))
+        raise Blocked.at(annotation, "an annotation that holds a comment cannot be quoted", "move the comment")
+    return build.literal(ast.unparse(annotation) if "\n" in text else text)
 
 
-def _keep_multiple_outputs(project: Project, function: Function, annotation: ast.expr) -> Iterator[Edit]:
+def _keep_multiple_outputs(editor: Editor, function: Function, annotation: ast.expr) -> None:
     """`@task` resolves the return annotation, and before 2.6 all others too, to see whether it is a mapping."""
+    project = editor.project
     decorator = task_decorator(project.names, function)
     if isinstance(decorator, ast.Call) and keyword(decorator, "multiple_outputs"):
         return
@@ -83,9 +83,8 @@ def _keep_multiple_outputs(project: Project, function: Function, annotation: ast
     has_unpacking = isinstance(decorator, ast.Call) and any(given.arg is None for given in decorator.keywords)
     if is_mapping is None or has_unpacking or decorator_name(project.names, decorator) not in _TAKE_MULTIPLE_OUTPUTS:
         raise Blocked.at(annotation, _TASK_READS_IT, "give it multiple_outputs")
-    from dagfix.rewrite.edit.syntax import add_keywords
-
-    yield add_keywords(decorator, [("multiple_outputs", str(is_mapping))])
+    if not editor.has_added(decorator):
+        editor.add_keyword(decorator, "multiple_outputs", build.literal(is_mapping))
 
 
 def _check_not_made_a_task(project: Project, function: Function) -> None:

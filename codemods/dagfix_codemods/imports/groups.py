@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 
-from dagfix.analysis.libraries.heavy import HEAVY_PACKAGES, heavy_library, is_heavy_provider, is_provider
+from dagfix.analysis.airflow.library_loads import LibraryLoads
+from dagfix.analysis.libraries.heavy import is_heavy_provider, is_provider
 from dagfix.analysis.project import Project
-from dagfix.analysis.python.import_graph import imported_module, imported_name, pre_imported
+from dagfix.analysis.python.import_graph import imported_module, imported_name
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Symbol
 from dagfix.analysis.python.tree import guard_around, scope_of, symbol_of
@@ -34,48 +35,18 @@ def top_level_aliases(module: Module) -> list[ast.alias]:
     return [alias for statement in running for alias in statement.names]
 
 
-def maybe_heavy(project: Project, module: Module) -> set[ast.alias]:
-    """A quick sieve by the first part of the name; `library_of` decides."""
-    tops = project.fact(_heavy_tops)
-    return {alias for top, aliases in module.fact(_by_top_name).items() if top in tops for alias in aliases}
-
-
-def _heavy_tops(project: Project) -> frozenset[str]:
-    return frozenset(name.partition(".")[0] for name in (*HEAVY_PACKAGES, *project.fact(_extra_heavy), "airflow"))
-
-
-def _by_top_name(module: Module) -> dict[str, list[ast.alias]]:
-    found = defaultdict(list)
-    for alias in module.nodes(ast.alias):
-        top = (dotted := imported_module(alias)).partition(".")[0]
-        if top != "airflow" or is_provider(dotted):
-            found[top].append(alias)
-    return found
-
-
 def library_of(project: Project, alias: ast.alias) -> str | None:
-    """The heavy library or provider module that an import loads, unless the DAG processor has it already."""
-    dotted = imported_module(alias)
-    if is_provider(dotted):
-        if scope_of(alias).module.path in project.dag_files or dotted in project.fact(_pre_imported):
-            return None
-        # For a light provider, one line of `preload` is a smaller change than an import in each function.
-        return dotted if is_heavy_provider(dotted) or not project.pre_imports else None
-    library = heavy_library(imported_name(alias), project.fact(_extra_heavy))
-    return library if library and not project.names.located(alias) else None
-
-
-def _extra_heavy(project: Project) -> frozenset[str]:
-    modules = project.loaded_modules if project.workspace.site_packages else []
-    aliases = (alias for module in modules for alias in module.fact(top_level_aliases))
-    names = {imported_name(alias) for alias in aliases if not project.names.located(alias)}
-    installed = filter(None, map(project.libraries.heavy_part, names))
-    return frozenset([*project.settings.heavy_modules, *installed, *(["requests"] if project.at_least((3, 0)) else [])])
-
-
-def _pre_imported(project: Project) -> frozenset[str]:
-    files = project.dag_files if project.pre_imports else ()
-    return frozenset().union(*(project.modules[path].fact(pre_imported) for path in files))
+    """The heavy library or module of Airflow's that an import loads, unless the DAG processor has it already."""
+    loads, dotted = project.fact(LibraryLoads), imported_module(alias)
+    if not dotted.startswith("airflow."):
+        return None if project.names.located(alias) else loads.library(imported_name(alias))
+    is_in_dag_file = scope_of(alias).module.path in project.dag_files
+    if dotted in loads.pre_imported or (is_in_dag_file and project.target is None):
+        return None
+    if not is_provider(dotted):
+        return None if project.pre_imports else loads.library(imported_name(alias))
+    # For a light provider, one line of `preload` is a smaller change than an import in each function.
+    return dotted if is_heavy_provider(dotted) or not (project.pre_imports or is_in_dag_file) else None
 
 
 def grouped(

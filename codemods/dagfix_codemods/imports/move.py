@@ -4,7 +4,9 @@ import ast
 import re
 from dataclasses import dataclass, field, replace
 
-from dagfix.analysis.libraries.heavy import can_be_preloaded, imports_without_effect
+from dagfix.analysis.airflow.processes import FileSet
+from dagfix.analysis.flow.repetition import Repetition
+from dagfix.analysis.libraries.heavy import added_on_import, can_be_preloaded, imports_without_effect
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.annotations import is_in_type_alias, quoted_names
 from dagfix.analysis.python.caught_errors import MISSING_LIBRARY, import_guard
@@ -28,14 +30,16 @@ from dagfix.analysis.python.tree import (
     symbol_of,
     text_of,
 )
+from dagfix.rewrite.edit.editor import Editor
 from dagfix.rewrite.edit.lines import comments_above
-from dagfix.rewrite.engine.change import Change, Edit, Freed, Import
-from dagfix.rewrite.engine.codemod import Blocked, change_at
-from dagfix.rewrite.engine.wording import dag_files
+from dagfix.rewrite.engine.change import Freed, Import
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix.rewrite.imports.kept import is_kept_by_dagfix
 from dagfix.rewrite.imports.requests import as_import, comment_of
 from dagfix_codemods.imports.annotations import defer_annotation
+from dagfix_codemods.imports.gains import Move
 from dagfix_codemods.imports.groups import Group
+from dagfix_codemods.imports.stand_ins import callable_at, may_be_a_coroutine, reach_by_getter, wrap
 from dagfix_codemods.imports.submodules import bare_uses, borrower, reached_through_its_package
 
 Home = Function | ast.If
@@ -52,36 +56,64 @@ class _Uses:
     homes: dict[Home, list[ast.Name]] = field(default_factory=dict)
     annotations: list[ast.expr] = field(default_factory=list)
     for_type_checkers: bool = False
+    callables: list[ast.expr] = field(default_factory=list)
+    """Each is a task's `python_callable`."""
+    for_every_row: list[ast.Name] = field(default_factory=list)
 
 
-def move(project: Project, group: Group, caveat: str | None = None) -> Change:
+def plan_move(project: Project, group: Group, caveat: str | None = None) -> Move:
     module = module_of(group.aliases[0])
     if guard := import_guard(project, module, MISSING_LIBRARY):
-        raise Blocked.at(guard, "its module is imported under try, to see whether the library is there")
-    if change := next((found for found in module.fact(_path_removals) if found.lineno > group.aliases[0].lineno), None):
-        raise Blocked.at(change, "sys.path loses an entry after the import")
+        raise Blocked.at(
+            guard,
+            "its module is imported under try, to see whether the library is there",
+            "test for the library itself",
+        )
+    if removal := next(
+        (found for found in module.fact(_path_removals) if found.lineno > group.aliases[0].lineno), None
+    ):
+        raise Blocked.at(removal, "sys.path loses an entry after the import", "keep that entry")
     for alias in group.aliases:
         _check_statement(project, alias)
     uses = {symbol: _uses(project, symbol) for symbol in group.symbols}
     homes = list(dict.fromkeys(home for found in uses.values() for home in found.homes))
-    spared = _spared_files(project, group, homes)
-    edits: list[Edit] = []
-    needs: list[Import] = []
+    often = [use for found in uses.values() for use in found.for_every_row]
+    calling = _files_calling(project, group, [*homes, *filter(None, map(function_around, often))])
+    editor, intends = Editor(project), []
+    for annotation in dict.fromkeys(annotation for found in uses.values() for annotation in found.annotations):
+        defer_annotation(editor, annotation)
     for symbol, found in uses.items():
-        edits += [edit for annotation in found.annotations for edit in defer_annotation(project, annotation)]
-        needs += _imports(group, symbol, found)
-        if not found.homes and not found.for_type_checkers:
+        editor.needs += _imports(group, symbol, found)
+        editor.frees.append(Freed(module.path, symbol.name, gone=True))
+        intends += wrap(editor, symbol, found.callables)
+        if found.for_every_row:
+            reach_by_getter(editor, symbol, found.for_every_row)
+        if found == _Uses():
             caveat = _doubt_about_unused(project, symbol) or caveat
-    return change_at(
+        caveat = caveat or may_be_a_coroutine(project, found.callables)
+    title = _title(group, homes, is_used=any(found != _Uses() for found in uses.values()))
+    change = editor.change(
         statement_of(group.aliases[0]),
         group.label,
-        _title(group, homes, is_used=bool(needs)),
-        edits=tuple(edits),
-        needs=tuple(needs),
-        frees=tuple(Freed(module.path, symbol.name, gone=True) for symbol in uses),
-        gain=f"{dag_files(spared)} no longer import{'s' * (spared == 1)} it here",
-        caveat=caveat,
+        f"Import {group.label} in the tasks that use it" if intends or often else title,
+        caveat=caveat or _relied_on_elsewhere(project, group, homes),
+        intends=tuple(intends),
     )
+    return Move(group, change, calling)
+
+
+def _relied_on_elsewhere(project: Project, group: Group, homes: list[Home]) -> str | None:
+    """Some libraries add to another one when they are imported, such as `.rio` to xarray."""
+    for added in filter(None, (added_on_import(imported_name(alias)) for alias in group.aliases)):
+        for module in project.modules.values():
+            for number, line in enumerate(module.lines if added.search(module.text) else (), 1):
+                is_home = module is module_of(group.aliases[0]) and any(
+                    one.lineno <= number <= last_line(one) for one in homes
+                )
+                if (found := added.search(line)) and not is_home and not project.layout.is_test(module.path):
+                    file = project.layout.relative(module.path)
+                    return f"`{found[0]}` in {file} may rely on the import of {group.label}"
+    return None
 
 
 def _path_removals(module: Module) -> list[ast.stmt]:
@@ -105,11 +137,13 @@ def _check_statement(project: Project, alias: ast.alias) -> None:
         raise Blocked.at(alias, "it is a star import", "import the names one by one")
     for binding in symbol.bindings:
         if parent(statement_of(binding)) is not symbol.module.tree and isinstance(binding, ast.alias):
-            raise Blocked.at(binding, "it is imported under try or if")
+            raise Blocked.at(
+                binding, "it is imported under try or if", "move that block into the functions that use it"
+            )
         if not isinstance(binding, ast.alias):
-            raise Blocked.at(binding, "the name is bound again")
+            raise Blocked.at(binding, "the name is bound again", "give the import a name of its own")
     if len({project.names.origins(binding) for binding in symbol.bindings}) > 1:
-        raise Blocked.at(symbol.bindings[-1], "the name is bound again")
+        raise Blocked.at(symbol.bindings[-1], "the name is bound again", "give the import a name of its own")
     if takers := project.names.takers(symbol):
         raise Blocked.at(takers[0], "another file takes the name from this one", "import it there from its source")
     if obstacle := project.exposure.of_name(symbol):
@@ -122,7 +156,7 @@ def _uses(project: Project, symbol: Symbol) -> _Uses:
     found = _Uses()
     for quoted in symbol.module.fact(quoted_names).get(symbol.name, ()):
         if is_in_type_alias(quoted) and not guard_around(quoted):
-            raise Blocked.at(quoted, "a type alias names it")
+            raise Blocked.at(quoted, "a type alias names it", "put the alias under `if TYPE_CHECKING:`")
         found.for_type_checkers = True
         found.annotations += filter(None, [annotation_around(quoted)])
     for use in symbol.uses:
@@ -132,6 +166,10 @@ def _uses(project: Project, symbol: Symbol) -> _Uses:
         elif annotation and not (function and not project.phases.parsing(use) and _also_runs(symbol, function)):
             found.for_type_checkers = True
             found.annotations.append(annotation)
+        elif project.phases.parsing(use) and (named := callable_at(project, use)):
+            found.callables.append(named)
+        elif function and not annotation and project.fact(Repetition).for_each_item(function):
+            found.for_every_row.append(use)
         elif home := function or guard:
             _check_home(symbol, use, function)
             found.homes.setdefault(home, []).append(use)
@@ -152,11 +190,11 @@ def _check_home(symbol: Symbol, use: ast.Name, function: Function | None) -> Non
     if function is None:
         return
     if symbol.name in inner_scope(function).declared:
-        raise Blocked.at(use, "a function declares the name global")
+        raise Blocked.at(use, "a function declares the name global", "remove that declaration")
     for call in symbol.module.free_names.get("locals", ()):
         only_formats = any(last_name(getattr(outer, "func", outer)) == "format" for outer in ancestors(call))
         if function_around(call) is function and not only_formats:
-            raise Blocked.at(call, "locals() would hold the import too")
+            raise Blocked.at(call, "locals() would hold the import too", "name the values instead")
 
 
 def _top_level_use(use: ast.Name) -> Obstacle:
@@ -164,23 +202,27 @@ def _top_level_use(use: ast.Name) -> Obstacle:
         return Obstacle.at(use, "a lambda uses it", "write the lambda as a def")
     statement = statement_of(use)
     if isinstance(statement, ast.ClassDef):
-        return Obstacle.at(use, "a base class or class decorator needs it")
+        return Obstacle.at(
+            use, "a base class or class decorator needs it", "move the class to a module that only tasks import"
+        )
     if isinstance(statement, Function):
-        return Obstacle.at(use, "a default value or decorator needs it")
+        return Obstacle.at(
+            use, "a default value or decorator needs it", "move the function to a module that only tasks import"
+        )
     return Obstacle.at(use, "top-level code uses it", "move that code into a function")
 
 
-def _spared_files(project: Project, group: Group, homes: list[Home]) -> int:
-    """How many DAG files load the module and call none of the functions while they are parsed."""
-    files = project.phases.running(module_of(group.aliases[0]).scope)
+def _files_calling(project: Project, group: Group, homes: list[Home]) -> FileSet:
+    """Those whose parse calls one of the functions. It is blocked if they are all that load the module."""
+    files, every_caller = project.phases.running(module_of(group.aliases[0]).scope), 0
     # `preload` makes a provider free for all files, which it could not once the import is in a function.
     is_for_preload = project.pre_imports and any(map(can_be_preloaded, group.libraries))
     for home in homes:
         calling = project.phases.running(inner_scope(home)) if isinstance(home, Function) else 0
-        files &= ~calling
+        files, every_caller = files & ~calling, every_caller | calling
         if not files or (calling and is_for_preload):
-            raise Blocked.at(home, "a function that runs while the DAG is parsed uses it")
-    return files.bit_count()
+            raise Blocked.at(home, "a function that runs while the DAG is parsed uses it", "call it from a task")
+    return every_caller
 
 
 def _imports(group: Group, symbol: Symbol, uses: _Uses) -> list[Import]:
@@ -222,12 +264,18 @@ def _doubt_about_unused(project: Project, symbol: Symbol) -> str | None:
         if is_kept_by_dagfix(statement) or _KEPT_ON_PURPOSE.search(
             "".join(symbol.module.lines[statement.lineno - 1 : last_line(statement)])
         ):
-            raise Blocked.at(alias, "it is unused but marked noqa, so it is there for its effect")
+            raise Blocked.at(
+                alias,
+                "it is unused but marked noqa, so it is there for its effect",
+                "move it to the tasks that rely on it",
+            )
         if use := reached_through_its_package(project, alias):
             raise Blocked.at(use, _RELIED_ON, "import the submodule there")
         is_offer = isinstance(statement, ast.ImportFrom) or project.names.located(alias)
         if is_offer and symbol.module.path.name == "__init__.py":
-            raise Blocked.at(alias, "a package's __init__ offers it to other code")
+            raise Blocked.at(
+                alias, "a package's __init__ offers it to other code", "have that code import it from its source"
+            )
         if not project.names.located(alias) and not imports_without_effect(imported_name(alias)):
             return f"{imported_name(alias)} is unused, but importing it may register or patch something"
     return None

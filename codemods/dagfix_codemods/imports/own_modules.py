@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterable
 from pathlib import Path
 
+from dagfix.analysis.airflow.masking import masking_lost
 from dagfix.analysis.flow.effects import Effects
 from dagfix.analysis.flow.staleness import Staleness
 from dagfix.analysis.project import Project
@@ -13,6 +14,7 @@ from dagfix.rewrite.engine.codemod import Blocked
 from dagfix.rewrite.engine.wording import quoted
 from dagfix_codemods.first_use.caveats import stale
 from dagfix_codemods.imports.groups import Group, top_level_aliases
+from dagfix_codemods.imports.stand_ins import callable_at
 from dagfix_codemods.imports.submodules import borrower
 
 
@@ -43,8 +45,12 @@ def caveat_of_delay(project: Project, group: Group, movable: Iterable[Group]) ->
     heirs = (found for module in modules for found in module.nodes(ast.ClassDef) if found.bases)
     if cause := survey.effect or survey.doubt or (next(heirs, None) if project.fact(_looks_for_subclasses) else None):
         return f"{quoted(project, cause)} would run on first use, and in fewer tasks"
-    uses = [use for symbol in group.symbols for use in symbol.uses if function_around(use)]
-    homes = list(dict.fromkeys(filter(None, map(function_around, uses))))
+    if lost := masking_lost(project, survey.reads):
+        return lost
+    every_use = [use for symbol in group.symbols for use in symbol.uses]
+    wrapped = [use for use in every_use if callable_at(project, use)]
+    uses = [use for use in every_use if function_around(use) or use in wrapped]
+    homes = [] if wrapped else list(dict.fromkeys(filter(None, map(function_around, uses))))
     conflict = project.fact(Staleness).conflict(survey, statement_of(first), uses, homes) if uses else None
     return stale(project, f"the top level of {group.label}", conflict) if conflict else None
 

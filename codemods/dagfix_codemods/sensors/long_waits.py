@@ -14,9 +14,9 @@ from dagfix.analysis.airflow.jinja import Node
 from dagfix.analysis.airflow.task import Task
 from dagfix.analysis.airflow.task_code import given_to_bases
 from dagfix.analysis.airflow.tasks import Tasks
+from dagfix.analysis.flow.backward import NONE
 from dagfix.analysis.flow.durations import DAY, HOUR, UNITS, is_duration, seconds
 from dagfix.analysis.flow.mappings import Mappings
-from dagfix.analysis.flow.provenance import NONE
 from dagfix.analysis.flow.strings import HOLE, may_equal
 from dagfix.analysis.libraries.known_calls import Does
 from dagfix.analysis.project import Project
@@ -98,7 +98,7 @@ def _shift_in_code(poke: Poke, call: ast.Call, reads_clock: bool) -> float:
     """How far it may move a date forward. Compared with the clock, any length may be one that has to pass."""
     project, name = poke.project, last_name(call.func)
     if is_duration(project, call):
-        holders = project.fact(Mappings).provenance.holders(call)
+        holders = project.fact(Mappings).graph.holders(call)
         if any(holder in poke.sensor.settings.values.get("execution_delta", ()) for holder in holders):
             return 0
         uses = [holder for holder in holders if isinstance(parent(holder), ast.BinOp | ast.Compare)]

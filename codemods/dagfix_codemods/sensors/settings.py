@@ -123,7 +123,7 @@ class Settings:
         definition, mappings = self._sensor.definition, self._project.fact(Mappings)
         if not isinstance(definition, ast.ClassDef):
             return [UNKNOWN]
-        sites = mappings.provenance.sites
+        sites = mappings.graph.sites
         stores = (node for node in sites.attributes(key) if isinstance(node.ctx, ast.Store))
         passed = merged(either(map(mappings.keywords, calls)) for calls in sites.base_calls(definition))
         if key not in passed.certain or any(self_class(node.value) in sites.lineage(definition) for node in stores):

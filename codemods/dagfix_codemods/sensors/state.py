@@ -77,7 +77,7 @@ def _creates_file(effect: Effect) -> bool:
 
 
 def _provenance_knows(poke: Poke, callee: ast.expr) -> bool:
-    return poke.project.fact(Mappings).provenance.is_well_known(callee)
+    return poke.project.fact(Mappings).graph.is_well_known(callee)
 
 
 def _is_cached(code: ast.AST) -> bool:

@@ -47,7 +47,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from dagfix.analysis.airflow.lookups import Read, possible_reads, read_of
-from dagfix.analysis.flow.calls import callers
+from dagfix.analysis.flow.callsites import CallSites
 from dagfix.analysis.flow.constants import Constant, constant_holding, survey_of
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.caught_errors import guard_of
@@ -58,7 +58,7 @@ from dagfix.rewrite.engine.change import Advice, Change, Skip
 from dagfix.rewrite.engine.codemod import Blocked, skip_at
 from dagfix_codemods.first_use.plan import NEEDED_AT_PARSE_TIME
 from dagfix_codemods.variables.advice import advice
-from dagfix_codemods.variables.changes import read_later, subject_of, templated
+from dagfix_codemods.variables.changes import gain, read_later, subject_of, templated
 from dagfix_codemods.variables.obstacles import READ_IN_THE_TASK, USED_IN_A_TASK
 from dagfix_codemods.variables.twin import twin_of
 
@@ -74,7 +74,8 @@ def find(project: Project) -> Iterator[Change | Skip | Advice]:
     yield from _twins(project, reads, staying)
     for read, obstacle in staying.items():
         obstacle = replace(obstacle, cure=obstacle.cure or READ_IN_THE_TASK)
-        yield skip_at(read.call, subject_of(read), f"{read.label} is read at parse time", obstacle)
+        skip = skip_at(read.call, subject_of(read), f"{read.label} is read at parse time", obstacle)
+        yield replace(skip, costs=gain(project, [read], project.phases.parsing(read.call))["saves"])
     for holder, read in _constants_from_wrappers(project, list(staying)).items():
         try:
             yield read_later(project, holder, [read])
@@ -137,7 +138,7 @@ def _constants_from_wrappers(project: Project, reads: list[Read]) -> dict[Consta
         function = function_around(node)
         if function and function not in seen:
             seen.add(function)
-            for call in filter(project.phases.parsing, callers(project.names, function) or ()):
+            for call in filter(project.phases.parsing, project.fact(CallSites).calls(function) or ()):
                 pending.append((call, read))
                 holder = constant_holding(call)
                 if holder and not guard_of(project, call):

@@ -2,15 +2,20 @@
 
 import ast
 from collections.abc import Sequence
+from typing import Any
 
 from dagfix.analysis.airflow.lookups import Read
+from dagfix.analysis.airflow.processes import FileSet
 from dagfix.analysis.flow.constants import Constant, constant_holding
+from dagfix.analysis.measured import Measured
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.tree import ancestors, function_around, keyword, text_of
 from dagfix.rewrite.edit import Editor
 from dagfix.rewrite.engine.change import Change
 from dagfix.rewrite.engine.codemod import Blocked
+from dagfix.rewrite.engine.saving import Saving
 from dagfix.rewrite.engine.wording import dag_files
+from dagfix.words import counted
 from dagfix_codemods.first_use.plan import Plan, plan
 from dagfix_codemods.first_use.write import write_plan
 from dagfix_codemods.variables.labels import label_shared
@@ -38,7 +43,7 @@ def read_later(project: Project, holder: Constant, reads: Sequence[Read]) -> Cha
         holder.statement,
         holder.symbol.name,
         f"Remove {holder.symbol.name}, which nothing uses" if is_dead else f"Read {what} {how}",
-        gain=gain(reads, planned.spared, is_still_read=not is_dead),
+        **gain(project, reads, planned.spared, is_still_read=not is_dead),
         caveat=planned.caveat,
     )
 
@@ -46,7 +51,7 @@ def read_later(project: Project, holder: Constant, reads: Sequence[Read]) -> Cha
 def templated(project: Project, read: Read) -> Change:
     found, editor = templates_for(project, read), Editor(project)
     write_templates(editor, found.written(project))
-    spared, caveat, title = project.phases.parsing(read.call).bit_count(), found.caveat(project), ""
+    spared, caveat, title = project.phases.parsing(read.call), found.caveat(project), ""
     planned = None
     if found.holder:
         try:
@@ -64,16 +69,24 @@ def templated(project: Project, read: Read) -> Change:
         read.call,
         subject_of(read),
         f"Read {read.label} in a template{title}",
-        gain=gain([read], spared),
+        **gain(project, [read], spared),
         caveat=caveat,
         templated_keys=found.unrendered_keys(project),
     )
 
 
-def gain(reads: Sequence[Read], files: int, is_still_read: bool = True) -> str:
-    saved = f"{len(reads)} read{'s' * (len(reads) > 1)} fewer in each parse of {dag_files(files)}"
+def gain(project: Project, reads: Sequence[Read], files: FileSet, is_still_read: bool = True) -> dict[str, Any]:
+    """The fields of a change that say what it saves, and what it costs."""
+    count, measured = files.bit_count(), [project.fact(Measured).work(read.call, files) for read in reads]
+    lookups = sum((work and work.own_lookups) or count for work in measured)
     may_fail = is_still_read and any(read.default is None for read in reads)
-    return saved + "; if it is missing, the task fails instead of the file" * may_fail
+    return {
+        "gain": f"{counted(len(reads), 'read')} fewer in each parse of {dag_files(count)}",
+        "saves": Saving.of_work(
+            count, sum(work.seconds for work in measured if work) if project.costs else None, lookups
+        ),
+        "effect": "A missing Variable or Connection now fails the task, not the file" if may_fail else "",
+    }
 
 
 def _check_staying(project: Project, planned: Plan, flow: Flow) -> None:

@@ -55,7 +55,7 @@ def twin_of(project: Project, function: Function, reads: Sequence[Read]) -> Chan
         function,
         f"{function.name}()",
         f"Give fields templates from {name}(), a twin of {function.name}()",
-        gain=gain(reads, files.bit_count()),
+        **gain(project, reads, files),
         caveat=next(filter(None, (found.caveat(project) for found in merged)), None),
         templated_keys=tuple(key for found in merged for key in found.unrendered_keys(project)),
     )

@@ -1,17 +1,23 @@
 """`dagfix apply`."""
 
+import shlex
 from contextlib import closing, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
+from rich.console import Console
 
 from dagfix.cli.choices import repeated_words
 from dagfix.cli.evidence_run import Loading, how_to_get_airflow
 from dagfix.cli.python_too_old import say_if_python_is_too_old
 from dagfix.cli.rewriting import Choices, print_patch, undo_step, without_evidence
 from dagfix.cli.terminal import can_ask, command, stderr
+from dagfix.errors import DagfixError
 from dagfix.evidence.results import AllowUnproved
+from dagfix.report.headline import time_saved
+from dagfix.report.patches import check_patch_folder, write_patches
 from dagfix.report.remaining import print_sinks, worth_a_look
 from dagfix.report.run import Run
 from dagfix.report.summary import print_next_steps, print_project, print_summary, print_unreadable
@@ -19,9 +25,13 @@ from dagfix.report.text import say
 from dagfix.report.timing import print_evidence
 from dagfix.report.verdicts import print_proved, print_unproved
 from dagfix.rewrite.engine.outcome import Approve, Rewrite
+from dagfix.words import counted
 from dagfix.workflows.apply import Plan, Proving, make_plan, save, sole_writer
 from dagfix.workflows.opening import Request, open_workspace
+from dagfix.workflows.patch_series import patch_series
 from dagfix.workflows.rewriting import Rewriter, choose_codemods
+
+_PATCHES_SHOWN = 5
 
 
 def run_apply(
@@ -31,6 +41,7 @@ def run_apply(
     interactive: bool,
     unsafe: bool,
     allow_unproved: bool,
+    patch_folder: Path | None,
     select: tuple[str, ...],
     ignore: tuple[str, ...],
     target_version: tuple[int, int] | None,
@@ -40,14 +51,21 @@ def run_apply(
 ) -> int:
     choices = Choices(interactive, unsafe, allow_unproved)
     loading = Loading(**loading_options)
+    if patch_folder and dry_run:
+        raise DagfixError("--dry-run writes nothing; for patches without a proof, give --no-verify --no-measure")
+    if patch_folder:
+        check_patch_folder(patch_folder)
     loading.keep_going |= allow_unproved
     request = Request(paths, target_version, variables_file, airflow)
     workspace = open_workspace(request)
     layout, console = workspace.layout, stderr()
+    loading.protect_inputs(workspace)
     rewriter = Rewriter(workspace, choose_codemods(workspace.settings, select, ignore))
     approve, allow = choices.deciders(layout, loading)
+    patches: list[Path] = []
+    was_interrupted = False
 
-    with nullcontext() if dry_run else sole_writer(layout.root):
+    with nullcontext() if dry_run or patch_folder else sole_writer(layout.root):
         say_if_python_is_too_old(rewriter.unreadable)
         print_project(console, workspace)
         if dry_run:
@@ -55,17 +73,21 @@ def run_apply(
             run = without_evidence(plan, "this was a dry run", written=False)
         else:
             plan, run = _prove(request, rewriter, approve, loading, allow)
-            if run.written:
+            was_interrupted = not run.written
+            if patch_folder and not was_interrupted:
+                run = replace(run, written=False)
+                patches = write_patches(patch_folder, patch_series(plan.rewriter, plan.rewrite), run)
+            elif not was_interrupted:
                 save(plan, lambda: open_workspace(request))
 
     rewrite = plan.rewrite
     if dry_run or show_diff:
         print_patch(layout, rewrite)
-    print_proved(console, run)
+    print_proved(console, run, time_saved(run))
     print_unreadable(console, layout, rewriter.unreadable)
+    print_unproved(console, run)
     print_summary(console, workspace, run)
     if run.evidence:
-        print_unproved(console, run)
         print_evidence(console, run.evidence)
     elif rewrite.applied and not dry_run:
         say(console)
@@ -74,10 +96,21 @@ def run_apply(
     loading.write_reports(run)
     words = repeated_words(request, select, ignore)
     again = [*words, *(["--airflow", airflow] if airflow else []), *loading.repeated_words]
-    print_next_steps(console, _next_steps(run, rewrite, words, again, choices.repeated_words))
-    if run.evidence and not run.written:
+    steps = _next_steps(run, rewrite, words, again, choices.repeated_words)
+    if patches and patch_folder:
+        _print_patches(console, patches)
+        steps[0] = f"git am {shlex.quote(str(patch_folder))}/*.patch", "commit them all, or any first few"
+    print_next_steps(console, steps)
+    if was_interrupted:
         raise KeyboardInterrupt
     return 1 if plan.needs_attention else 0
+
+
+def _print_patches(console: Console, patches: list[Path]) -> None:
+    say(console)
+    say(console, f"Wrote {counted(len(patches), 'patch', 'patches')}, and changed no file", "bold green")
+    for path in patches[:_PATCHES_SHOWN]:
+        say(console, path.name, lead="  ")
 
 
 def _prove(
@@ -118,7 +151,7 @@ def _next_steps(
         steps.append((command("apply", *for_apply, *flags, *untimed), "make these changes"))
     if run.held_back:
         steps.append((command("apply", *for_apply, *flags, "--allow-unproved"), "write what was held back, unproved"))
-    waiting = {finding.outcome for finding in run.waiting}
+    waiting = {finding.outcome for finding in run.waiting if not finding.is_declined}
     if "decision" in waiting and "-i" not in flags:
         steps.append((command("apply", *for_apply, "-i"), "decide change by change"))
     if "left" in waiting:

@@ -104,6 +104,14 @@ class Loading:
             raise DagfixError(f"no Airflow was found; {how_to_get_airflow(workspace)}")
         return airflow
 
+    def protect_inputs(self, workspace: Workspace) -> None:
+        """A report may not take the place of a file that this run reads."""
+        given = filter(None, (self.connections_file, *self.env_files, *self.requirements))
+        inputs = [path for path in (*given, *workspace.variables_files, *workspace.sources) if os.path.exists(path)]
+        for report in filter(os.path.exists, self.reports):
+            if any(report.samefile(path) for path in inputs):
+                raise DagfixError(f"cannot write the report {report}: dagfix reads that file; choose another name")
+
     def write_reports(self, run: Run) -> None:
         for path in self.reports:
             write_report(path, run)

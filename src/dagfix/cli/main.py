@@ -101,6 +101,13 @@ def check(**arguments: Any) -> int:
 @dagfix.command(short_help="Rewrite the files, with proof and timing on real Airflow.")
 @options.paths
 @options.choice_of_changes
+@click.option(
+    "--patches",
+    "patch_folder",
+    metavar="DIR",
+    type=options.PATH,
+    help="Leave the files alone, and write patches for 'git am' there, ranked by what they save.",
+)
 @options.choice_of_rewrites
 @options.real_airflow
 @options.proof_and_timing
@@ -115,6 +122,7 @@ def apply(**arguments: Any) -> int:
     Examples:
       dagfix apply dags/ --dry-run > dagfix.patch
       dagfix apply dags/ -i
+      dagfix apply dags/ --airflow 2.11 --patches patches/
       dagfix apply dags/ --airflow .venv/bin/python --report report.html
       dagfix apply dags/ --select subdags --target-version 2.10
     """
@@ -201,6 +209,7 @@ def measure(**arguments: Any) -> int:
     type=click.FloatRange(min=0),
     help="Exit 1 if a parse pass is measurably slower, by more than this.",
 )
+@options.old_airflow
 @options.real_airflow
 @options.proof_and_timing
 @options.report
@@ -213,6 +222,7 @@ def compare(**arguments: Any) -> int:
     Examples:
       dagfix compare ../before/dags dags/
       dagfix compare origin/main dags/ --no-verify --fail-slower 10
+      dagfix compare origin/main dags/ --old-airflow 2.11 --airflow 3.3
     """
     from dagfix.cli.compare import run_compare
 

@@ -29,6 +29,7 @@ def run_measure(
     loading = Loading(**loading_options)
     request = Request(paths, variables_file=variables_file, airflow=airflow)
     workspace = open_workspace(request)
+    loading.protect_inputs(workspace)
     project = Project(workspace)
     say_if_python_is_too_old(project.unreadable)
     found = loading.require_airflow(request, workspace)

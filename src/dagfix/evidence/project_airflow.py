@@ -1,6 +1,6 @@
 """Builds the environment that a project declares, and adds the known packages that its files turn out to need."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from dagfix.evidence.environment.recipes import Wishes, project_imports, recipe_
 from dagfix.evidence.options import EvidenceOptions, Progress
 from dagfix.evidence.sandbox.process import Message
 from dagfix.evidence.sandbox.session import open_sandbox
+from dagfix.project.source import Source
 from dagfix.project.workspace import Workspace
 from dagfix.words import counted
 
@@ -22,17 +23,27 @@ _SECONDS_PER_FILE = 20
 
 
 def project_airflow(
-    workspace: Workspace, version: str, wishes: Wishes, options: EvidenceOptions, progress: Progress
+    workspace: Workspace,
+    version: str,
+    wishes: Wishes,
+    options: EvidenceOptions,
+    progress: Progress,
+    rewritten: Mapping[Path, Source],
 ) -> Airflow:
-    """This project's environment, on that version of Airflow."""
+    """This project's environment, on that version of Airflow, once the `rewritten` files have taken their places."""
+    workspace = replace(workspace, sources={**workspace.sources, **rewritten})
     installation = Installation(recipe_for(workspace, version, wishes, progress), workspace.layout.root, progress)
-    return _completed(
-        airflow_of(installation.python, f"--airflow {version}"), installation, workspace, options, progress
-    )
+    airflow = airflow_of(installation.python, f"--airflow {version}")
+    return _completed(airflow, installation, workspace, options, progress, rewritten)
 
 
 def _completed(
-    airflow: Airflow, installation: Installation, workspace: Workspace, options: EvidenceOptions, progress: Progress
+    airflow: Airflow,
+    installation: Installation,
+    workspace: Workspace,
+    options: EvidenceOptions,
+    progress: Progress,
+    rewritten: Mapping[Path, Source],
 ) -> Airflow:
     """Installs what the files turn out to lack. The work is done once, and again when the project's imports change."""
     state = digest([*project_imports(workspace), *map(str, workspace.layout.scope), *options.environment])
@@ -44,6 +55,7 @@ def _completed(
     paths = None
     for _ in range(_MAX_ROUNDS):
         with open_sandbox(None, project, airflow, options, progress) as sandbox:
+            sandbox.rewrite({path: source.encode() for path, source in rewritten.items()})
             paths = paths or _with_distinct_imports(project, sandbox.files("after"))
             loads = sandbox.first_loads(paths)
         failures = {path: load.answer.get("loaded", {}).get("failure") for path, load in loads.items()}

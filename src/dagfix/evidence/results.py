@@ -315,6 +315,12 @@ class Conditions:
     """Whole sentences on what limits this evidence."""
     lookup_seconds: float | None = None
     """What one look-up costs in production, if the user has said so."""
+    old_airflow_version: str | None = None
+    """Where the old code ran on another Airflow than the new."""
+
+    @property
+    def versions(self) -> str:
+        return " and ".join(filter(None, (self.old_airflow_version, self.airflow_version)))
 
     def cpu_hours_per_day(self, cpu_seconds_per_pass: float) -> float:
         """If the processor keeps up with `min_file_process_interval`."""

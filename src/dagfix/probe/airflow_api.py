@@ -122,17 +122,21 @@ def _parser() -> tuple[Any, Any, Any]:
     )
 
 
+def serializer() -> Any:
+    return _parser()[1]
+
+
 def load(file: str) -> Any:
     return _parser()[0](file)
 
 
 def serialize(file: str, bag: Any) -> None:
     """The rest of the processor's work on a file. A worker does none of it."""
-    _, serializer, check_stability = _parser()
+    check_stability = _parser()[2]
     if check_stability and file.endswith(".py"):
         check_stability(file)
     for dag in bag.dags.values():
-        serializer.to_dict(dag)
+        serializer().to_dict(dag)
 
 
 def top_level_dags(bag: Any) -> list[Any]:

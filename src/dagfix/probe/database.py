@@ -11,7 +11,7 @@ from .airflow_api import find
 
 class Database:
     def __init__(self) -> None:
-        self._shared = self._own = Path(os.environ["AIRFLOW_HOME"], "airflow.db")
+        self._shared = self._own = Path(os.environ["AIRFLOW_CONFIG"]).with_suffix(".db")
         self._pristine = self._shared.read_bytes() if self._shared.exists() else None
 
     def keep_apart(self) -> None:

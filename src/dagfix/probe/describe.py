@@ -5,6 +5,9 @@ from __future__ import annotations
 import time
 from typing import Any
 
+from dagfix.probe.encode import is_plain
+from dagfix.probe.portable import DAG_SETTINGS, TASK_SETTINGS, PortableEncoder, Runs, settings_of
+
 from . import scratch
 from .airflow_api import subdag_of
 from .encode import Encoder, attributes
@@ -22,6 +25,8 @@ _DAG_STRUCTURE = {
     *("dag_id", "task_dict", "task_group", "task_count", "default_args", "partial", "safe_dag_id"),
     *("log", "logger_name", "last_loaded", "fileloc", "relative_fileloc", "full_filepath", "parent_dag"),
 }
+# Two Pythons compile a function differently, so across versions no code is compared.
+_PORTABLE: Message = {"is_portable": True, "hidden": {}, "reads": {}, "code": {}}
 _AIRFLOWS_OWN = ("_BaseOperator__", "_MappedOperator__", "_DAG__", "_LoggingMixin__")
 
 
@@ -35,8 +40,10 @@ def facts(dag: Any) -> Message:
     }
 
 
-def describe(dags: list[Any]) -> Message:
+def describe(dags: list[Any], across_versions: bool) -> Message:
     stand_in_for_xcoms()
+    if across_versions:
+        return {dag.dag_id: _portable_dag(dag) for dag in dags}
     reach = Reach()
     return {dag.dag_id: _dag(dag, reach) for dag in dags}
 
@@ -72,18 +79,53 @@ def _task(task: Any, renderer: Renderer, reach: Reach) -> Message:
         fields[f"expand(group {depth + 1})"] = encoder.encode(group._expand_input.value)
     subdag = subdag_of(task)
     return {
-        "operator": task.task_type,
-        "classes": [kind.__name__ for kind in getattr(operator_class, "__mro__", ())],
+        **_place(task, values),
         "fields": fields,
         "unrendered": [name for name, value in rendered.items() if isinstance(value, Unrendered)],
         "hidden": {name: hidden for name, (_, hidden) in results.items() if hidden},
+        "subdag": subdag and _dag(subdag, reach),
+        **reach.of(encoder.code),
+    }
+
+
+def _place(task: Any, values: dict[str, Any]) -> Message:
+    """What the task is, and where it stands."""
+    groups, operator_class = groups_around(task), getattr(task, "operator_class", type(task))
+    return {
+        "operator": task.task_type,
+        "classes": [kind.__name__ for kind in getattr(operator_class, "__mro__", ())],
         "upstream": sorted(task.upstream_task_ids),
         "group": groups[-1].group_id if groups else None,
         "labels": [*(group.label for group in groups), _own_id(task, groups)],
         "dates": [date and date.timestamp() for date in (task.start_date, task.end_date)],
         "waits_for": _external_tasks(values),
-        "subdag": subdag and _dag(subdag, reach),
-        **reach.of(encoder.code),
+    }
+
+
+def _portable_dag(dag: Any, runs: Runs | None = None) -> Message:
+    """A SubDAG runs when its parent does, whose `runs` it gets."""
+    encoder, runs = PortableEncoder(), runs or Runs(dag)
+    settings = {**settings_of(dag, DAG_SETTINGS), "params": values_of(dag.params)}
+    fields = {"next runs": runs.next(), **{name: encoder.setting(name, value) for name, value in settings.items()}}
+    tasks = {task.task_id: _portable_task(task, Renderer(dag, runs), runs) for task in dag.tasks}
+    return {"dag_id": dag.dag_id, "fields": fields, "tasks": tasks, **_PORTABLE}
+
+
+def _portable_task(task: Any, renderer: Renderer, runs: Runs) -> Message:
+    encoder, (values, templated), subdag = PortableEncoder(), _arguments(task), subdag_of(task)
+    rendered = {name: renderer.render(task, name, values[name])[0] for name in templated}
+    settings = settings_of(task, TASK_SETTINGS, getattr(task, "partial_kwargs", None))
+    fields = {name: encoder.setting(name, value) for name, value in settings.items() if name not in rendered}
+    fields.update({f"rendered {name}": encoder.setting(name, value) for name, value in rendered.items()})
+    # What one version renders, another may hold as it is.
+    plain = {name: value for name, value in values.items() if name not in rendered and is_plain(value)}
+    return {
+        **_place(task, values),
+        "fields": fields,
+        "others": {name: encoder.setting(name, value) for name, value in plain.items()},
+        "unrendered": [name for name, value in rendered.items() if isinstance(value, Unrendered)],
+        "subdag": subdag and _portable_dag(subdag, runs),
+        **_PORTABLE,
     }
 
 

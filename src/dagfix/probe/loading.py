@@ -52,7 +52,13 @@ def load(request: Message, channel: Channel) -> None:
 
     channel.send({"loaded": loaded, "profile": profiling.report(), **so_far()})
     if request["describe"] and not failure:
-        channel.send({"description": describe(dags), "all_asked": lookups.asked, **so_far()})
+        channel.send(
+            {
+                "description": describe(dags, request.get("across_versions", False)),
+                "all_asked": lookups.asked,
+                **so_far(),
+            }
+        )
         if not request.get("blind") and "later_at" not in request:
             channel.send({"names": check_names(request["known_imports"]), "files": watch.files()})
 

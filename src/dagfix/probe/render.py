@@ -9,6 +9,9 @@ import re
 import types
 from typing import Any, Callable
 
+from dagfix.probe.airflow_api import is_airflow_2
+from dagfix.probe.portable import Runs
+
 from .airflow_api import find
 from .branches import Parts
 from .encode import attributes, task_reference
@@ -69,8 +72,9 @@ class _Record(types.SimpleNamespace):
 
 
 class Renderer:
-    def __init__(self, dag: Any) -> None:
-        self._dag = dag
+    def __init__(self, dag: Any, runs: Runs | None = None) -> None:
+        """With `runs`, the imagined run is one that this DAG's timetable gives on this Airflow."""
+        self._dag, self._is_real = dag, runs is not None
         self._environment = dag.get_template_env()
         self._parts = Parts(self._environment)
         start, day = find("pendulum").datetime(2024, 3, 5, 6, 7, 8), datetime.timedelta(days=1)
@@ -90,6 +94,7 @@ class Renderer:
             "ts_nodash_with_tz": start.strftime("%Y%m%dT%H%M%S+0000"),
             "run_id": f"scheduled__{start.isoformat()}",
         }
+        self._run = runs.imagined(start) if runs else self._run
 
     def render(self, task: Any, name: str, value: Any) -> tuple[Any, list[tuple[str, list[str]]]]:
         """The value in the imagined run, and what that hides: see `Parts.choices`, and the run's inputs it read."""
@@ -136,6 +141,8 @@ class Renderer:
         ) -> Any:
             if isinstance(task_ids, (list, tuple)):
                 return [xcom_pull(task_id, dag_id, key, include_prior_dates, **others) for task_id in task_ids]
+            if self._is_real and not task_ids and not is_airflow_2():
+                return None  # Airflow 3 looks only at the task that pulls
             given = sorted({**others, "include_prior_dates": include_prior_dates or None}.items())
             options = "".join(f", {name}={value!r}" for name, value in given if value is not None)
             source = task_reference(dag_id or task.dag_id, task_ids) if task_ids else f"any task of {dag_id or 'it'}"

@@ -40,6 +40,8 @@ def _of_run(run: Run) -> Json:
     evidence = run.evidence
     proved, found = run.proved_of_found
     return {
+        "command": run.command,
+        "complete": run.is_complete if run.upgrade else None,
         "proved": proved,
         "found": found,
         "total": _total(evidence),
@@ -131,6 +133,7 @@ def _file(file: FileEvidence) -> Json:
         "has_dags": file.has_dags if file.proof == "same" else None,
         "unmeasured_because": file.unmeasured_because or None,
         "unchecked": file.unchecked,
+        "unsteady": [asdict(each) for each in file.unsteady],
         "edited_functions": file.edited_functions,
         "before": file.before and _parse(file.before),
         "after": file.after and _parse(file.after),

@@ -12,6 +12,7 @@ from dagfix.project.layout import Layout
 from dagfix.project.source import Unreadable
 from dagfix.report.text import say, visible
 from dagfix.rewrite.engine.outcome import Finding
+from dagfix.rewrite.engine.saving import Saving
 
 LABELS = {"fixed": "fixable", "decision": "needs a decision", "left": "left"}
 STYLES = {"fixed": "green", "decision": "yellow", "left": "dim"}
@@ -39,11 +40,21 @@ def in_repository(layout: Layout, path: Path) -> str:
     return path.relative_to(top).as_posix()
 
 
+def _costliest_first(findings: Sequence[Finding]) -> Iterator[tuple[Finding, bool]]:
+    """Those with one explanation stand together, and only the last of them gives it."""
+    groups: dict[object, list[Finding]] = {}
+    for number, finding in enumerate(sorted(in_order(findings), key=lambda finding: -finding.worth)):
+        stands_alone = finding.review or not explanation(finding)
+        groups.setdefault(number if stands_alone else (finding.outcome, explanation(finding)), []).append(finding)
+    for group in groups.values():
+        yield from ((finding, finding is group[-1]) for finding in group)
+
+
 def print_findings(console: Console, layout: Layout, findings: Sequence[Finding]) -> None:
     here = Path.cwd()
     # From the working folder, so that editors and terminals can follow the path.
     base = here if here.is_relative_to(layout.root) or layout.root.is_relative_to(here) else layout.root
-    for finding in in_order(findings):
+    for finding, is_last in _costliest_first(findings):
         head = [
             (f"{visible(os.path.relpath(finding.path, base))}:{finding.line}:{finding.column}:", "bold"),
             (f" {finding.codemod}", "cyan"),
@@ -52,7 +63,7 @@ def print_findings(console: Console, layout: Layout, findings: Sequence[Finding]
         line = "".join(text for text, _ in head) + f" {visible(finding.message)}"
         reviews = [f"{os.path.relpath(path, base)}:{number}: {reason}" for reason, path, number in finding.review]
         # A decision's caveat only sums up its lines.
-        said = [explanation(finding)] * (finding.outcome == "left" or not reviews) + reviews
+        said = [explanation(finding)] * (is_last and (finding.outcome == "left" or not reviews)) + reviews
         if not console.is_terminal:
             # Past rich, which would take longer over thousands of lines than the analysis did.
             print(line + "".join(f"\n    {visible(why)}" for why in said if why), file=console.file)
@@ -75,10 +86,18 @@ def finding_json(layout: Layout, finding: Finding) -> dict[str, object]:
         "message": finding.message,
         "reason": finding.reason,
         "detail": finding.detail or None,
+        "declined": finding.is_declined,
+        "saves": _saving_json(finding.change.saves if finding.change else None),
         "review": [
             {"reason": reason, "path": layout.relative(path), "line": line} for reason, path, line in finding.review
         ],
     }
+
+
+def _saving_json(saving: Saving | None) -> dict[str, object] | None:
+    if saving is None:
+        return None
+    return {"files": saving.files, "warm_s": saving.warm, "cold_s": saving.cold, "lookups": saving.lookups}
 
 
 def as_json(layout: Layout, findings: Sequence[Finding], unreadable: Sequence[Unreadable]) -> str:

@@ -45,10 +45,15 @@ def _outcome(run: Run) -> tuple[str, str]:
             return "Parse time was not measured", "No file loads."
         basis = f"Over {_timed_files(timed, len(run.measurement.files))}. {fixed_note(run.measurement)}"
         return f"A parse pass takes {duration(Pass.of(run.measurement).seconds)}", basis
+    if run.upgrade:
+        return _of_upgrade(run)
     total = run.evidence.total if run.evidence else None
     if run.evidence is None or total is None:
         because = why_untimed(run.evidence) if run.evidence else run.no_evidence_because or "Airflow was not run"
         return _without_timing(run), f"Parse time was not measured, because {because.rstrip('.')}."
+    if not has_enough_timed(run):
+        loading = f"Only {total.files:,} of {counted(len(run.files), 'file')} load"
+        return _without_timing(run), f"{loading}, which is too few to say what a parse pass takes."
     before, after = duration(Pass.of(run.evidence, "before").seconds), duration(Pass.of(run.evidence).seconds)
     change = change_with_fixed(run.evidence, total)
     basis = f"Over {_timed_files(total.files, len(run.files))}. {fixed_note(run.evidence)}"
@@ -62,9 +67,27 @@ def _outcome(run: Run) -> tuple[str, str]:
     )
 
 
+def _of_upgrade(run: Run) -> tuple[str, str]:
+    state = f"{'is' if run.written else 'would be'} {'complete' if run.is_complete else 'incomplete'}"
+    remains = f" {counted(len(run.waiting), 'place')} still need a person." if run.waiting else ""
+    return f"The upgrade from {run.upgrade} {state}", f"{_without_timing(run)}.{remains}"
+
+
+def has_enough_timed(run: Run) -> bool:
+    """Whether the files that were timed can stand for a pass: they are half of those that may hold a DAG."""
+    files = [file for file in run.files if not file.is_helper]
+    return not run.evidence or 2 * sum(file.verdict != "unmeasured" for file in files) >= max(len(files), 1)
+
+
+def time_saved(run: Run) -> str:
+    """For the terminal's first line. Empty where nothing can be said."""
+    is_timed = run.evidence and run.evidence.total and has_enough_timed(run)
+    return f"{_outcome(run)[0]}." if is_timed else ""
+
+
 def figures(run: Run) -> list[Figure]:
-    found = _timing(run)
-    if run.evidence and run.evidence.total:
+    found = _timing(run) if has_enough_timed(run) else []
+    if run.evidence and run.evidence.total and found:
         timed = [file for file in run.files if file.verdict != "unmeasured"]
         found.append(
             _lookups(
@@ -127,7 +150,7 @@ def _cpu(conditions: Conditions, *cpu_seconds: float) -> Figure:
 def _proof(run: Run) -> Figure:
     if not run.evidence or not run.evidence.verified:
         return Figure("Proof", "None", "The DAGs were not compared", "warn")
-    version, proofs = run.evidence.conditions.airflow_version, run.proofs
+    version, proofs = run.evidence.conditions.versions, run.proofs
     if run.evidence.shows_nothing:
         return Figure("Proof", "None", f"No file could be loaded and compared on Airflow {version}", "warn")
     notes = [f"Files that give the same DAGs on Airflow {version}"]
@@ -137,6 +160,9 @@ def _proof(run: Run) -> Figure:
     notes += [f"{counted(len(run.held_back), 'change')} held back"] if run.held_back else []
     proved, found = run.proved_of_found
     tone = "bad" if proofs["different"] else "warn" if proofs["unproved"] or proved < found else "good"
+    if run.rewrite and found:
+        notes[0] = f"{proofs['same']:,} of {counted(proofs.total(), 'file')} give the same DAGs on Airflow {version}"
+        return Figure("Changes proved", f"{proved:,} of {found:,}", "; ".join(notes), tone)
     return Figure("Proof", f"{proofs['same']:,} of {proofs.total():,}", "; ".join(notes), tone)
 
 

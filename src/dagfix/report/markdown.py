@@ -52,7 +52,7 @@ def _blocks(run: Run) -> Iterator[str]:
         )
     yield _groups("What is different now", sections.effects(run))
     if run.renames:
-        rows_of_ids = [[_cell(name) for name in move] for move in run.moves]
+        rows_of_ids = [[_cell(name) for name in move] for move in run.id_table]
         table = _table(("Old DAG", "Old task", "New DAG", "New task"), rows_of_ids, _RENAMES, align="--")
         yield _folded(f"{counted(len(run.renames), 'task')} moved; history stays under the old ids", table)
     sinks = [

@@ -1,18 +1,20 @@
 """The report as one HTML file that needs no network."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
 import jinja2
+from markupsafe import Markup
 
-from dagfix.evidence.results import Parse
+from dagfix.evidence.results import FileEvidence, Parse
 from dagfix.report import sections
 from dagfix.report.advice import advice
 from dagfix.report.diff import text_hunks
 from dagfix.report.figures import Pass, by_gain, change_in_words, floor_with_fixed, interval, lookup_count, lookups
 from dagfix.report.graph import draw
-from dagfix.report.headline import figures, headline
+from dagfix.report.headline import figures, has_enough_timed, headline
 from dagfix.report.remaining import time_sinks
 from dagfix.report.run import Run
 from dagfix.report.text import visible
@@ -33,6 +35,8 @@ class Row:
     parse: Parse | None
     lookups: str
     proof: str = ""
+    note: str = ""
+    """Why it has no time."""
 
 
 def as_html(run: Run) -> str:
@@ -44,7 +48,13 @@ def as_html(run: Run) -> str:
         lstrip_blocks=True,
         finalize=lambda value: visible(value) if type(value) is str else value,
     )
-    environment.filters |= {"duration": duration, "counted": counted, "draw": draw, "lookup_count": lookup_count}
+    environment.filters |= {
+        "duration": duration,
+        "counted": counted,
+        "draw": draw,
+        "lookup_count": lookup_count,
+        "prose": _prose,
+    }
     changes = defaultdict(list)
     for finding in run.applied:
         changes[finding.codemod].append(finding)
@@ -54,7 +64,9 @@ def as_html(run: Run) -> str:
         date=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
         headline=headline(run),
         figures=figures(run),
-        totals=_totals(run),
+        totals=_totals(run) if has_enough_timed(run) else {},
+        has_times=bool(_totals(run)),
+        unproved=sections.unproved_files(run),
         rows=_rows(run),
         floor=run.with_fixed(result.floor.seconds) if result and result.floor else None,
         sinks=time_sinks(run.parses.items()),
@@ -63,6 +75,12 @@ def as_html(run: Run) -> str:
         sections=sections,
         advice=advice(run),
     )
+
+
+def _prose(text: str) -> Markup:
+    """What stands in backticks is shown as code."""
+    parts = re.split(r"`([^`]+)`", visible(text))
+    return Markup("").join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts))
 
 
 def _totals(run: Run) -> dict[str, float]:
@@ -88,9 +106,11 @@ def _rows(run: Run) -> list[Row]:
                 f"95% interval of this run: {interval(file.parse.warm)}" if file.parse.warm else "",
                 file.parse,
                 str(lookup_count(file.parse) or ""),
+                note=f"It does not load: {file.parse.failure.cause}" if file.parse.failure else "",
             )
             for file in run.measurement.files
         ]
+    doubted = {row.path for row in sections.unproved_files(run)}
     return [
         Row(
             file.path,
@@ -101,10 +121,17 @@ def _rows(run: Run) -> list[Row]:
             f"95% interval: {interval(file.change)}" if file.change else file.unmeasured_because,
             file.after,
             lookups([file]),
-            file.proof,
+            "unproved" if file.path in doubted and file.proof == "same" else "helper" if file.is_helper else file.proof,
+            _why_no_time(file),
         )
         for file in by_gain(run.files)
     ]
+
+
+def _why_no_time(file: FileEvidence) -> str:
+    if file.after is None:
+        return "Airflow no longer parses this file."
+    return f"Not timed: {file.unmeasured_because}." if file.unmeasured_because else ""
 
 
 def _diffs(run: Run, finding: Finding) -> list[tuple[str, list[str]]]:

@@ -21,6 +21,7 @@ from dagfix.report.text import visible
 from dagfix.rewrite.disk.atomic import write_atomically
 from dagfix.rewrite.disk.writing import encoded
 from dagfix.rewrite.engine.outcome import Finding
+from dagfix.rewrite.engine.saving import total
 from dagfix.words import counted, some
 
 _WIDTH = 72
@@ -106,7 +107,7 @@ def _mail(patch: Patch, number: str, run: Run) -> bytes:
 def subject_of(patch: Patch, run: Run) -> str:
     if not patch.findings:
         return "Mark the lines that dagfix should leave alone"
-    first = max(patch.findings, key=lambda finding: worth([finding]))
+    first = max(patch.findings, key=lambda finding: finding.worth)
     more = f" (+{len(patch.findings) - 1} more)" if len(patch.findings) > 1 else ""
     room = _WIDTH - len(more)
     title = visible(f"{first.path.stem}: {first.message}")
@@ -134,6 +135,14 @@ def _section(title: str, lines: Sequence[str]) -> str:
     """Every line is indented or bulleted, so that git takes none of the user's text for the start of the diff."""
     wrapper = textwrap.TextWrapper(_WIDTH, "* ", "  ", break_long_words=False, break_on_hyphens=False)
     return "\n".join([f"{title}:", *(wrapper.fill(visible(line)) for line in lines)])
+
+
+def _gain(findings: Sequence[Finding]) -> list[str]:
+    changes = [finding.change for finding in findings if finding.change]
+    saved = str(total(change.saves for change in changes if change.saves))
+    return _sentences([saved and f"Saves {saved}", *(change.gain[:1].upper() + change.gain[1:] for change in changes)])[
+        :_MOST_LISTED
+    ] or ["None in parse time."]
 
 
 def _proof(findings: Sequence[Finding], run: Run) -> Iterator[str]:

@@ -42,10 +42,14 @@ class Run:
     """OLD and NEW, as the user named them."""
     profiled: Mapping[str, Parse] = field(default_factory=dict)
     """Where nothing was changed, and so there is no evidence: what the first load showed."""
+    upgrade: str = ""
+    """Its versions, such as "2.11 to 3.3"."""
+    is_complete: bool = False
+    """Of an upgrade."""
 
     @property
     def command(self) -> str:
-        return "measure" if self.measurement else "apply" if self.rewrite else "compare"
+        return "measure" if self.measurement else "upgrade" if self.upgrade else "apply" if self.rewrite else "compare"
 
     @property
     def conditions(self) -> Conditions | None:
@@ -118,6 +122,18 @@ class Run:
     def renames(self) -> list[tuple[str, str]]:
         """Joined by a dot, the old and the new ids would read the same."""
         return [(f"{move.old_dag} / {move.old_task}", f"{move.new_dag} / {move.new_task}") for move in self.moves]
+
+    @cached_property
+    def id_table(self) -> list[Move]:
+        """The moves, each SubDAG's led by its own task, which has no successor."""
+        rows: dict[Move, None] = {}
+        for move in self.moves:
+            operator = move.old_dag.removeprefix(move.new_dag + ".")
+            rows[Move(move.new_dag, operator, move.new_dag, "none: it is now a TaskGroup")] = rows[move] = None
+        return list(rows)
+
+    def files_edited_by(self, finding: Finding) -> list[str]:
+        return sorted(map(self.layout.relative, finding.change.paths if finding.change else ()))
 
     def place(self, finding: Finding) -> str:
         return f"{self.layout.relative(finding.path)}:{finding.line}"

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from typing import NamedTuple
 
 from dagfix.evidence.results import Conditions, Evidence, Parse, Site
 from dagfix.report.run import Run
@@ -14,6 +15,7 @@ from dagfix.words import counted, some
 Parses = Iterable[tuple[str, Parse]]
 
 EDITED_NOTE = "The names that they use were checked, but they were not run."
+UNSTEADY = "Differs between two loads of the same code"
 _SIDES = {"before": " (before only)", "after": " (afterwards only)", "both": " (before and afterwards)"}
 _JINJA = "Jinja inside a Variable's value is no longer rendered"
 _JINJA_CHECK = "This is checked for the values that an export holds."
@@ -70,6 +72,42 @@ def unproved(evidence: Evidence) -> list[tuple[str, str]]:
     )
 
 
+class UnprovedFile(NamedTuple):
+    path: str
+    status: str
+    side: str
+    cause: str
+    cure: str
+
+
+def unproved_files(run: Run) -> list[UnprovedFile]:
+    """Each file with a change that is not proved, or for `compare` each changed one that was not compared."""
+    evidence, rows = run.evidence, {}
+    sides = {file.path: _SIDES.get(file.failed_side or "", "").strip(" ()") for file in run.files}
+    for file in evidence.uncompared if evidence and not run.rewrite else ():
+        rows[file.path] = UnprovedFile(
+            file.path, "", sides[file.path] or "neither side", file.unproved_because, file.cure
+        )
+    for verdict in evidence.changes if evidence else ():
+        doubt, status = (
+            verdict.doubt,
+            {"unproved": "written unproved"}.get(verdict.status, verdict.status.replace("_", " ")),
+        )
+        for path in run.files_edited_by(verdict.finding) if doubt else ():
+            assert doubt
+            cause = doubt.cause if doubt.path == path else str(doubt)
+            rows.setdefault(
+                path, UnprovedFile(path, status, sides.get(doubt.path or "") or "neither side", cause, doubt.cure)
+            )
+    return sorted(rows.values())
+
+
+def unsteady(evidence: Evidence) -> list[tuple[str, str]]:
+    found = (each for file in evidence.files for each in file.unsteady)
+    sources = {"clock": "follows the clock", "random": "is drawn at random"}
+    return list(dict.fromkeys((str(each.site), f"{each.field} {sources[each.source]}") for each in found))
+
+
 def unchecked(evidence: Evidence) -> list[tuple[str, str]]:
     return [(file.path, text) for file in evidence.files for text in file.unchecked]
 
@@ -100,6 +138,9 @@ def proof_groups(run: Run) -> list[Group]:
             *groups,
             Group("Not proved", "", "warn", unproved(evidence)),
             Group("Not compared", "The proof says nothing of these.", "warn", unchecked(evidence)),
+            Group(
+                UNSTEADY, "Airflow 3 stores a new version each time. Write a fixed value.", "warn", unsteady(evidence)
+            ),
             # A hand edit may have done anything to a function; a codemod's is known.
             Group("Edited functions", EDITED_NOTE, "" if run.rewrite else "warn", edited_functions(evidence)),
             Group(
@@ -147,13 +188,13 @@ def effects(run: Run) -> list[Group]:
 def left(run: Run) -> list[Group]:
     notes = {
         "decision": "Needs a decision: use --unsafe, or -i to choose.",
-        "fixed": "Refused at the prompt.",
+        "fixed": "The prompt was left before it came to these.",
         "left": "",
     }
     return _grouped(
         (
-            finding.reason or "not accepted",
-            notes[finding.outcome],
+            "declined at the prompt" if finding.is_declined else finding.reason or "not accepted",
+            "" if finding.is_declined else notes[finding.outcome],
             finding.codemod,
             run.place(finding),
             ": ".join(filter(None, (finding.message, finding.detail))),
@@ -177,6 +218,7 @@ def limits(conditions: Conditions) -> list[str]:
 def method(conditions: Conditions) -> list[tuple[str, str]]:
     facts = {
         "Airflow": f"{conditions.airflow_version} on Python {conditions.python_version}",
+        "Old Airflow": conditions.old_airflow_version or "",
         "Network": f"closed ({conditions.isolation})" if conditions.isolation else "open",
         "Import roots": some(conditions.import_roots, 12),
     }

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +15,7 @@ from dagfix.report.run import Move, Run
 from dagfix.report.text import say
 from dagfix.rewrite.engine.change import Advice, Change
 from dagfix.rewrite.engine.outcome import Finding, Rewrite
+from dagfix.rewrite.engine.saving import total
 from dagfix.words import counted, some
 
 Item = TypeVar("Item")
@@ -80,11 +82,14 @@ def print_summary(console: Console, workspace: Workspace, run: Run, print_waitin
         say(console, f"{verb} suppression comments in {files}.", "bold")
     else:
         say(console, "No file changed." if run.rewrite and run.rewrite.findings else "Nothing to fix.", "bold")
-    if refused := Counter(finding.codemod for finding in waiting if finding.outcome == "fixed"):
-        say(console)
-        counts = ", ".join(f"{codemod} {count:,}" for codemod, count in refused.most_common())
-        say(console, f"({counts})", lead=f"Not accepted: {refused.total():,} ", lead_style="bold")
-    (print_waiting or _print_commonest)(console, layout, waiting)
+    declined = [finding for finding in waiting if finding.is_declined]
+    unasked = [finding for finding in waiting if finding.outcome == "fixed" and not finding.is_declined]
+    for title, findings in (("Declined", declined), ("Not accepted", unasked)):
+        if refused := Counter(finding.codemod for finding in findings):
+            say(console)
+            counts = ", ".join(f"{codemod} {count:,}" for codemod, count in refused.most_common())
+            say(console, f"({counts})", lead=f"{title}: {refused.total():,} ", lead_style="bold")
+    (print_waiting or _print_commonest)(console, layout, [finding for finding in waiting if not finding.is_declined])
     _print_reviews(console, run)
     _print_advice(console, run.advice)
 
@@ -117,6 +122,8 @@ def _print_fixed(console: Console, applied: Sequence[Finding]) -> None:
         changes = _changes(findings)
         files = {path for change in changes for path in change.paths}
         line = f"{counted(len(findings), 'change')} in {counted(len(files), 'file')}"
+        if saved := str(replace(total(change.saves for change in changes if change.saves), cold=None)):
+            line += f"; saves {saved}"
         if slots := sum(change.slots_freed for change in changes):
             line += f"; frees the worker {'slot' if slots == 1 else 'slots'} of {counted(slots, 'waiting task')}"
         say(console, line, lead=f"  {codemod:{width}} ", lead_style="cyan")

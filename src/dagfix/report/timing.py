@@ -36,11 +36,12 @@ _ALL = "--report FILE lists them all"
 
 def print_evidence(console: Console, evidence: Evidence, *, list_intended: bool = False) -> None:
     """For `apply`, whose summary has said what is intended, and `compare`."""
-    _print_proof(console, evidence, list_intended)
-    _print_timing(console, evidence)
+    print_proof(console, evidence, list_intended)
+    if not evidence.conditions.old_airflow_version:
+        _print_timing(console, evidence)
 
 
-def _print_proof(console: Console, evidence: Evidence, list_intended: bool) -> None:
+def print_proof(console: Console, evidence: Evidence, list_intended: bool = False) -> None:
     say(console)
     say(console, *_proof_line(evidence))
     if edited := sorted({f"{name}()" for file in evidence.files for name in file.edited_functions}):
@@ -58,12 +59,13 @@ def _print_proof(console: Console, evidence: Evidence, list_intended: bool) -> N
     unproved = _lines(sections.unproved(evidence))
     _print_list(console, f"Not proved: {counted(len(unproved), 'file')}", unproved, "bold yellow")
     _print_list(console, "Not compared", _lines(sections.unchecked(evidence)), "bold yellow")
+    _print_list(console, sections.UNSTEADY, _lines(sections.unsteady(evidence)), "bold yellow")
     _print_conditions(console, evidence.conditions, parses)
 
 
 def _proof_line(evidence: Evidence) -> tuple[str, str]:
     """With its style."""
-    version, every = evidence.conditions.airflow_version, sum(not file.is_helper for file in evidence.files)
+    version, every = evidence.conditions.versions, sum(not file.is_helper for file in evidence.files)
     same = [file for file in evidence.files if file.proof == "same" and not file.is_helper]
     unproved = every - len(same) - len(evidence.different)
     if not evidence.verified:

@@ -29,13 +29,16 @@ def proved_in_words(run: Run) -> str:
     return f"{proved:,} of {counted(found, 'change' if run.rewrite else 'changed DAG file')} proved"
 
 
-def print_proved(console: Console, run: Run) -> None:
+def print_proved(console: Console, run: Run, saved: str = "") -> None:
+    """The verdict, with a sentence on the time that is `saved`."""
     if words := proved_in_words(run):
         counts = {text: len(run.evidence.with_status(status)) for status, text in _STATUSES.items() if run.evidence}
         rest = "".join(f"; {count:,} {text}" for text, count in counts.items() if count)
         proved, found = run.proved_of_found
         say(console)
         say(console, f"{words}{rest}.", "bold green" if proved == found else "bold yellow")
+        if saved:
+            say(console, saved, "bold")
 
 
 def print_unproved(console: Console, run: Run) -> None:

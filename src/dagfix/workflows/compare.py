@@ -16,10 +16,15 @@ from dagfix.words import some
 
 
 def compare(
-    old: Project, new: Project, airflow: Airflow, options: EvidenceOptions, progress: Progress = SILENT
+    old: Project,
+    new: Project,
+    airflow: Airflow,
+    options: EvidenceOptions,
+    progress: Progress = SILENT,
+    old_airflow: Airflow | None = None,
 ) -> Evidence:
     """Paths are those of `new`. Nothing is declared, so only a SubDAG's move into a group counts as intended."""
-    with open_sandbox(old, new, airflow, options, progress) as sandbox:
+    with open_sandbox(old, new, airflow, options, progress, old_airflow) as sandbox:
         parsed = {*sandbox.files("before"), *sandbox.files("after")}
         paths = sorted(path for path in parsed if new.layout.in_scope(new.layout.root / path))
         if not paths:

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dagfix.catalog.shipped import VERSIONS
@@ -16,6 +16,7 @@ from dagfix.project.folders import find_root, named_paths
 from dagfix.project.load_workspace import load_workspace
 from dagfix.project.release import release
 from dagfix.project.settings import Settings
+from dagfix.project.source import Source
 from dagfix.project.workspace import Workspace
 
 _FROM_SETTINGS = "the settings' Airflow"
@@ -29,6 +30,8 @@ class Request:
     airflow: str | None = None
     upgraded: bool = False
     """`airflow` is a newer version than the one that the project's pins are for."""
+    rewritten: Mapping[Path, Source] = field(default_factory=dict)
+    """Files that it must be able to load in the place of those on disk."""
 
 
 def open_workspace(request: Request) -> Workspace:
@@ -72,7 +75,9 @@ def open_airflow(
         from dagfix.evidence.environment.recipes import Wishes
         from dagfix.evidence.project_airflow import project_airflow
 
-        found = project_airflow(workspace, choice, Wishes(requirements, python, request.upgraded), options, progress)
+        found = project_airflow(
+            workspace, choice, Wishes(requirements, python, request.upgraded), options, progress, request.rewritten
+        )
     elif requirements or python:
         flag = "--requirements" if requirements else "--python"
         raise DagfixError(f"{flag} needs --airflow VERSION: dagfix installs nothing into your own environment.")

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from dagfix.project.source import Source
-from dagfix.report.patches import Patch, worth
+from dagfix.report.patches import Patch
 from dagfix.rewrite.engine.outcome import ChangeId, Finding, Rewrite
 from dagfix.workflows.rewriting import Rewriter
 
@@ -45,7 +45,7 @@ class _Splitter:
         groups = [_Group((finding,), self._files_of(finding)) for finding in self._rewrite.applied]
         groups = [_Group.of(joined) for joined in _connected(groups, _what_it_pays_with)]
         groups = _by_shared_files(self._with_what_they_build_on(_by_shared_files(groups)))
-        groups.sort(key=lambda group: worth(group.findings), reverse=True)
+        groups.sort(key=lambda group: sum(finding.worth for finding in group.findings), reverse=True)
         steps = {
             group: files
             for chain in _connected(groups, lambda group: group.files)
@@ -109,7 +109,7 @@ class _Splitter:
 
 
 def _what_it_pays_with(group: _Group) -> Iterable[Hashable]:
-    return ()
+    return [library for finding in group.findings if finding.stake for library in finding.stake.pays_with]
 
 
 def _by_shared_files(groups: list[_Group]) -> list[_Group]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from dagfix.analysis.costs import NO_COSTS, Costs
 from dagfix.analysis.project import Project
@@ -13,7 +13,7 @@ from dagfix.project.source import Unreadable
 from dagfix.project.workspace import Workspace
 from dagfix.rewrite.engine import passes
 from dagfix.rewrite.engine.codemod import Codemod
-from dagfix.rewrite.engine.outcome import Answer, Approve, ChangeId, Rewrite
+from dagfix.rewrite.engine.outcome import Answer, Approve, ChangeId, Dialogue, Rewrite
 from dagfix_codemods import CODEMODS
 
 
@@ -48,7 +48,8 @@ class Rewriter:
         return Project(self.workspace, self.costs)
 
     def run(self, approve: Approve) -> Rewrite:
-        return passes.run(self.project, self.codemods, approve)
+        run = partial(passes.run, self.project, self.codemods)
+        return approve.conduct(run) if isinstance(approve, Dialogue) else run(approve)
 
     def replay(self, rewrite: Rewrite, refused: Collection[ChangeId] = ()) -> Rewrite:
         """The rewrite less some changes. Nobody is asked again, so a change that shows up only now is not made."""

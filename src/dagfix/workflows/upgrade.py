@@ -2,23 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
+from dagfix.analysis.project import Project
 from dagfix.catalog import Version
 from dagfix.catalog.moves import TARGETS
 from dagfix.errors import DagfixError
+from dagfix.evidence.environment.airflows import Airflow, find_airflow
 from dagfix.evidence.environment.declared import Declared
 from dagfix.evidence.environment.requirements import distribution, parsed
 from dagfix.project.layout import Layout
 from dagfix.project.workspace import Upgrade, Workspace
 from dagfix.rewrite.engine.change import Advice
 from dagfix.rewrite.engine.outcome import Approve, Rewrite
-from dagfix.workflows.apply import Plan
+from dagfix.workflows.apply import Plan, Proving
 from dagfix.workflows.opening import Request, open_workspace
 from dagfix.workflows.rewriting import Rewriter
 from dagfix_codemods import ONE_SETTING
 
-_NEWEST_OF_2 = (2, 11)
+_NEWEST_OF_2, _OLDEST_WITH_TIMETABLES = (2, 11), (2, 2)
 
 
 def in_words(version: Version) -> str:
@@ -66,6 +69,36 @@ class Upgrader(Rewriter):
         titles = {finding.message for finding in rewrite.findings}
         offers = (Advice(text) for title, text in ONE_SETTING.items() if title in titles)
         return replace(rewrite, advice=(*rewrite.advice, *offers))
+
+
+def old_side(request: Request, upgraded: Workspace) -> Workspace:
+    """The project as it runs today."""
+    assert upgraded.upgrade
+    old = open_workspace(replace(request, target_version=upgraded.upgrade.source, airflow=None))
+    return replace(old, layout=upgraded.layout)
+
+
+def airflow_for(version: Version, root: Path) -> str:
+    """The one at hand if it is that version, or else the version to install."""
+    version = _NEWEST_OF_2 if version < (2, 0) else max(version[:2], _OLDEST_WITH_TIMETABLES)
+    found = find_airflow(None, root)
+    return str(found.python) if found and found.release == version else in_words(version)
+
+
+def prove(plan: Plan, old: Workspace, old_airflow: Airflow, proving: Proving) -> Plan:
+    """The old code on the old Airflow, against the new code on the new one."""
+    from dagfix.evidence.sandbox.session import open_sandbox
+    from dagfix.workflows.verify import verify
+
+    rewriter, options = plan.rewriter, replace(proving.options, measure=False, stop_early=False)
+    project, replay = rewriter.project, partial(rewriter.replay, plan.rewrite)
+    with open_sandbox(Project(old), project, proving.airflow, options, proving.progress, old_airflow) as sandbox:
+        rewrite, evidence = verify(project, plan.rewrite, replay, sandbox, proving.allow_unproved, proving.progress)
+    # What remains is said of the whole upgrade: with changes held back, their files would hide it.
+    made = {finding.id for finding in rewrite.applied}
+    findings = tuple(replace(finding, applied=finding.id in made) for finding in plan.rewrite.findings)
+    is_whole = made == {finding.id for finding in plan.rewrite.applied}
+    return replace(plan, rewrite=rewrite if is_whole else replace(rewrite, findings=findings), evidence=evidence)
 
 
 def is_complete(plan: Plan) -> bool:

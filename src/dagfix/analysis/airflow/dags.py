@@ -59,7 +59,7 @@ class Dags:
         self._project = project
         self._names = project.names
         self._mappings = project.fact(Mappings)
-        self._sites = self._mappings.provenance.sites
+        self._sites = self._mappings.graph.sites
         self._inherited: dict[ast.expr, Entries] = {}
         self._entered = cache(self._enter)
         self._narrowed = cache(self._mappings.narrowed_to)
@@ -105,14 +105,14 @@ class Dags:
         if isinstance(decorated, Function) and (calls := self._sites.calls(decorated)):
             given = either(given | mappings.overrides(call) for call in calls)
         entries = mappings.nested(given, "default_args")
-        provenance = mappings.provenance
-        for holder in provenance.holders(owner):
+        graph = mappings.graph
+        for holder in graph.holders(owner):
             outer = parent(holder)
             if isinstance(outer, ast.Attribute) and outer.attr == "default_args":
                 if isinstance(outer.ctx, ast.Store):
                     entries = either([entries, self._mappings.entries(outer)])
                 else:
-                    entries = self._mappings.updated(entries, provenance.holders(outer))
+                    entries = self._mappings.updated(entries, graph.holders(outer))
         return entries
 
     def intervals(self, dags: Owners) -> list[float | None]:
@@ -233,7 +233,7 @@ class Dags:
             made = self._made(kind, value)
             if made is None and not self._made("DAG" if kind == "TaskGroup" else "TaskGroup", value):
                 is_other = isinstance(value, ast.Constant) or (
-                    isinstance(value, ast.Call) and self._mappings.provenance.is_well_known(value.func)
+                    isinstance(value, ast.Call) and self._mappings.graph.is_well_known(value.func)
                 )
                 made = None if is_other else Owners(unknown=value)
             owners = made if owners is None else owners | (made or Owners())
@@ -256,7 +256,7 @@ class Dags:
         return Owners(decorators) if decorators else None
 
     def _is(self, node: ast.expr, kind: Kind) -> bool:
-        callee = self._mappings.provenance.imported(_callee(node))
+        callee = self._mappings.graph.imported(_callee(node))
         return airflow_name(self._names, callee) in (kind, _DECORATORS[kind])
 
     @cached_property

@@ -4,9 +4,10 @@ A set of files is an int with one bit for each, so that one pass over the call g
 """
 
 import ast
+import operator
 from collections import defaultdict
-from collections.abc import Callable, Container, Hashable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping
+from functools import cached_property, reduce
 from pathlib import Path
 
 from dagfix.analysis.airflow.api import builds_dag, decorator_name
@@ -20,6 +21,10 @@ from dagfix.analysis.python.tree import guard_around, inner_scope, last_name, sc
 FileSet = int
 
 _TASK: FileSet = 1
+
+
+def union(sets: Iterable[FileSet]) -> FileSet:
+    return reduce(operator.or_, sets, 0)
 
 
 class Phases:

@@ -183,7 +183,7 @@ class Task:
 
     @cached_property
     def _holders(self) -> list[ast.AST]:
-        return self.project.fact(Mappings).provenance.holders(self.call)
+        return self.project.fact(Mappings).graph.holders(self.call)
 
     @cached_property
     def _setting_calls(self) -> list[ast.Call]:

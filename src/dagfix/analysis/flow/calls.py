@@ -4,7 +4,7 @@ import ast
 
 from dagfix.analysis.python.names import Names
 from dagfix.analysis.python.scopes import Function, Symbol
-from dagfix.analysis.python.tree import call_of, class_around, parent, symbol_of
+from dagfix.analysis.python.tree import parent, symbol_of
 
 
 def defined_function(names: Names, node: ast.AST) -> Function | None:
@@ -12,15 +12,6 @@ def defined_function(names: Names, node: ast.AST) -> Function | None:
     symbol = names.definition(node)
     only = symbol.bindings[0] if symbol and len(symbol.bindings) == 1 else None
     return only if isinstance(only, Function) else None
-
-
-def callers(names: Names, function: Function) -> list[ast.Call] | None:
-    """Every call of a function; None if it is a method, or is also used in some other way."""
-    symbol = symbol_of(function)
-    if symbol is None or len(symbol.bindings) > 1 or class_around(function):
-        return None
-    calls = [call_of(reference) for reference in names.references(symbol)]
-    return None if None in calls else [call for call in calls if call]
 
 
 def call_given(value: ast.AST) -> ast.Call | None:

@@ -87,7 +87,10 @@ class Effects:
         self.direct = cache(self._direct)
 
     def on_import(self, *modules: Module) -> Survey:
-        return self._with_callees(*(self.direct(module.tree) for module in modules))
+        return self.of_all(*(module.tree for module in modules))
+
+    def of_all(self, *nodes: ast.AST) -> Survey:
+        return self._with_callees(*map(self.direct, nodes))
 
     def of_call(self, call: ast.Call) -> Survey:
         """Of this one call, whatever its arguments do."""
@@ -116,7 +119,7 @@ class Effects:
     def _direct(self, node: ast.AST) -> Survey:
         """The same, without what the functions that it calls do."""
         survey = Survey()
-        for part in _evaluated(node):
+        for part in evaluated(node):
             if isinstance(part, ast.Call):
                 self._call(part, survey)
             elif isinstance(part, ast.Name):
@@ -319,7 +322,7 @@ def _makes_tasks(decorator: str) -> bool:
     return decorator.partition(".")[0] in ("task", "task_group", "dag", "setup", "teardown", "asset")
 
 
-def _evaluated(root: ast.AST) -> Iterator[ast.AST]:
+def evaluated(root: ast.AST) -> Iterator[ast.AST]:
     """Leaves out the bodies of the functions that it only defines."""
     pending: list[ast.AST] = [*root.body] if isinstance(root, Function) else [root]
     pending = [root.body] if isinstance(root, ast.Lambda) else pending

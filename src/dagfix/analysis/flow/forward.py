@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from dagfix.analysis.flow import containers
+from dagfix.analysis.flow.backward import Backward
 from dagfix.analysis.flow.calls import defaults, parameters
 from dagfix.analysis.flow.callsites import CallSites, final_call
 from dagfix.analysis.flow.holders import ENTRY, ITEM, Attribute, End, Holder, Step, Use
 from dagfix.analysis.flow.objects import Objects, is_property
-from dagfix.analysis.flow.provenance import Backward
 from dagfix.analysis.flow.values import is_mutating_method
 from dagfix.analysis.python.hidden_uses import Obstacle
 from dagfix.analysis.python.reaching import reached

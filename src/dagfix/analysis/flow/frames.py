@@ -41,8 +41,8 @@ class Frames:
     def __init__(self, project: Project) -> None:
         self.names = project.names
         self.mappings = project.fact(Mappings)
-        self.sites = self.mappings.provenance.sites
-        self.sources = cache(self.mappings.provenance.sources)
+        self.sites = self.mappings.graph.sites
+        self.sources = cache(self.mappings.graph.sources)
         self._steps = cache(self._step)
 
     def values(self, node: ast.AST, frame: Frame | None = None) -> list[Bound]:

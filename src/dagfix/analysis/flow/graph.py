@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
+from dagfix.analysis.flow.backward import Backward
 from dagfix.analysis.flow.callsites import CallSites
 from dagfix.analysis.flow.forward import Forward
 from dagfix.analysis.flow.holders import ENTRY, ITEM, End, Holder, Key, Step, Trail, Use
-from dagfix.analysis.flow.provenance import Backward
 from dagfix.analysis.python.hidden_uses import Obstacle
 from dagfix.analysis.python.scopes import Symbol
 from dagfix.analysis.python.tree import call_of, parent
@@ -93,11 +93,17 @@ class FlowGraph:
 
     def _changes(self, symbol: Symbol) -> list[ast.AST]:
         """Where the object of a name, or a part of it, may be changed in place. Within a callee, the call."""
-        references = self._names.references(symbol)
-        ends = self.trail(*references, onward=self._parts).ends
+        ends = self.uses_of_parts(*self._names.references(symbol))
         changes = (end for end in ends if end.use is Use.CHANGED or (end.obstacle and end.obstacle.reason == _TOO_FAR))
-        places = (end.holder.calls[0][1] if end.holder.calls else parent(end.node) or end.node for end in changes)
-        return list(dict.fromkeys(places))
+        return list(dict.fromkeys(map(self.place_of, changes)))
+
+    def uses_of_parts(self, *starts: ast.AST) -> list[End]:
+        """Of the objects, and of all that is in them."""
+        return self.trail(*starts, onward=self._parts).ends
+
+    @staticmethod
+    def place_of(end: End) -> ast.AST:
+        return end.holder.calls[0][1] if end.holder.calls else parent(end.node) or end.node
 
     def _parts(self, end: End) -> Iterator[Holder]:
         yield from end.beyond
@@ -106,6 +112,8 @@ class FlowGraph:
             return
         if isinstance(outer, ast.Attribute) and not call_of(outer):
             yield end.holder.at(outer)
+        elif end.call and end.call.args[:1] == [end.node] and self._names.qualified(end.call.func) == "getattr":
+            yield end.holder.at(end.call)
         elif not (end.call and self._names.qualified(end.call.func) == "copy.deepcopy"):
             keys: tuple[Key, ...] = (ENTRY, ITEM)
             steps = (step for key in keys for step in self.steps(end.holder.inside(end.node, key)))

@@ -12,10 +12,10 @@ from functools import reduce
 from typing import Any, TypeVar
 
 from dagfix.analysis.airflow.api import builds_dag
+from dagfix.analysis.flow.backward import NONE
 from dagfix.analysis.flow.calls import call_given, defaults, parameters
 from dagfix.analysis.flow.containers import COPIERS
 from dagfix.analysis.flow.graph import FlowGraph
-from dagfix.analysis.flow.provenance import NONE
 from dagfix.analysis.flow.values import constant, follow
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.scopes import Function
@@ -80,8 +80,8 @@ def merged(parts: Iterable[Entries]) -> Entries:
 class Mappings:
     def __init__(self, project: Project) -> None:
         self._names = project.names
-        self.provenance = project.fact(FlowGraph)
-        self._sites = self.provenance.sites
+        self.graph = project.fact(FlowGraph)
+        self._sites = self.graph.sites
         self._answers: dict[tuple[str, ast.AST], Any] = {}
         self._open: list[tuple[str, ast.AST]] = []
         self._leaning: dict[tuple[str, ast.AST], tuple[Any, int]] = {}
@@ -193,7 +193,7 @@ class Mappings:
     def _sources(self, node: ast.AST) -> list[ast.AST] | None:
         if node is NONE:
             return None
-        if (sources := self.provenance.sources(node)) is not None:
+        if (sources := self.graph.sources(node)) is not None:
             return sources
         match node:
             case ast.arg():
@@ -265,7 +265,7 @@ class Mappings:
             if not isinstance(made, ast.List | ast.Tuple) or any(isinstance(item, ast.Starred) for item in made.elts):
                 yield None
             else:
-                is_changed = any(isinstance(parent(holder), ast.Attribute) for holder in self.provenance.holders(made))
+                is_changed = any(isinstance(parent(holder), ast.Attribute) for holder in self.graph.holders(made))
                 yield None if is_changed else made.elts
 
     def _written_keys(self, mapping: ast.expr, names: set[str]) -> list[ast.AST] | None:
@@ -301,7 +301,7 @@ class Mappings:
         first = list(_first_uses(made))
         for holder in first:
             entries = self._update(entries, holder)
-        return self.updated(entries, (holder for holder in self.provenance.holders(made) if holder not in first))
+        return self.updated(entries, (holder for holder in self.graph.holders(made) if holder not in first))
 
     def _built(self, made: ast.AST) -> Entries:
         match made:
@@ -318,7 +318,7 @@ class Mappings:
                 return self.entries(owner)
             case ast.Attribute(value=owner, attr="default_args") if dags := self._dags(owner):
                 return either(self.nested(self.keywords(dag), "default_args") for dag in dags)
-            case ast.Attribute(attr=name) if _CLASS_NAME.fullmatch(name) and self.provenance.is_foreign(made):
+            case ast.Attribute(attr=name) if _CLASS_NAME.fullmatch(name) and self.graph.is_foreign(made):
                 return Entries()  # a class, which a loop over settings of all kinds brings along
             case ast.Name(ctx=ast.Store()) if isinstance(step := parent(made), ast.AugAssign):
                 symbol = symbol_of(made)
@@ -348,7 +348,7 @@ class Mappings:
         if isinstance(outer, ast.AugAssign) and outer.target is holder:
             return entries | self.entries(outer.value)
         taker = call_given(holder)
-        if taker and isinstance(parent(taker), ast.Expr) and self.provenance.is_foreign(taker.func):
+        if taker and isinstance(parent(taker), ast.Expr) and self.graph.is_foreign(taker.func):
             return entries | Entries(unreadable=taker)  # called for its effect
         match call_of(outer) if isinstance(outer, ast.Attribute) else None:
             case ast.Call(func=ast.Attribute(attr="update")) as call:

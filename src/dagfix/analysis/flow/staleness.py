@@ -9,14 +9,23 @@ from functools import cache
 
 from dagfix.analysis.airflow.api import task_decorator
 from dagfix.analysis.flow.call_graph import Code
-from dagfix.analysis.flow.effects import Effect, Effects, Survey
+from dagfix.analysis.flow.effects import Effect, Effects, Survey, evaluated
 from dagfix.analysis.flow.mappings import Mappings
 from dagfix.analysis.flow.strings import HOLE, known_text, may_equal
 from dagfix.analysis.libraries.known_calls import ENVIRONMENT_WORDS, Does, Kind, known_call
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function, Scope
-from dagfix.analysis.python.tree import class_around, inner_scope, last_line, module_of, parent, scope_of, symbol_of
+from dagfix.analysis.python.tree import (
+    class_around,
+    inner_scope,
+    last_line,
+    last_name,
+    module_of,
+    parent,
+    scope_of,
+    symbol_of,
+)
 
 _AIRFLOW_KEYS = "AIRFLOW_" + HOLE
 _KEYED = ("os.getenv", "os.environ.get", "os.environ.setdefault", "os.environ.pop", "os.putenv", "os.unsetenv")
@@ -50,22 +59,7 @@ class Staleness:
         at_task_start = bool(at_top_of) and all(map(self._starts_task, at_top_of))
         if not at_task_start and (clock := survey.first(Does.READS_CLOCK)):
             return Conflict(clock, None)
-        reads = [*survey.effects, *(Effect(Does.READS_ENVIRONMENT, read.call, "airflow") for read in survey.reads)]
-        reads = [read for read in reads if read.does or known_call(read.name).gives is Kind.FRAME]
-        if not reads:
-            return None
-        neighbours = self._neighbours(module_of(place))
-        own = {effect.node for effect in survey.effects}
-        suspects = [
-            Conflict(read.node, change.node)
-            for read in {
-                (read.name, self._key(read), _is_of_files(read) and read.node): read for read in reads
-            }.values()
-            for module in neighbours
-            if self._may_concern(module, read)
-            for change in self._changes(module)
-            if change.node not in own and self._alters(change, read)
-        ]
+        suspects = self._suspects(survey, module_of(place))
         if not suspects:
             return None
         running, earlier = self._meanwhile(place, uses, at_task_start), self._loaded_before(place)
@@ -79,6 +73,64 @@ class Staleness:
             )
 
         return next((found for found in suspects if found.change and is_later(found.change)), None)
+
+    def between_runs(self, survey: Survey, places: Sequence[ast.AST]) -> Conflict | None:
+        """Between what the surveyed code reads, and all that may run after it has first run at one of the places."""
+        suspects = self._suspects(survey, module_of(places[0]))
+        return next(
+            (found for found in suspects if found.change and not self._is_over_before(found.change, places)), None
+        )
+
+    def file_names(self, survey: Survey) -> set[str]:
+        """Those that the code may read."""
+        paths = (part for effect in survey.all(Does.READS_FILE) for part in _path_parts(effect.node))
+        return {piece for piece in self._ingredients(paths) if "." in piece.strip(".") and not piece.endswith(".py")}
+
+    def _is_over_before(self, change: ast.AST, places: Sequence[ast.AST]) -> bool:
+        """Only top-level code makes the change, and has done so before anything leads to one of the places."""
+        project = self._project
+        if project.phases.may_run_in_task(change):
+            return False
+        changing, reading = self._entrances([change]), self._entrances(places)
+        return all(
+            module_of(one) in self._loaded_before(other)
+            or (module_of(one) is module_of(other) and one.lineno < other.lineno)
+            for one in changing
+            for other in reading
+            if project.phases.parsing(one) & project.phases.parsing(other)
+        )
+
+    def _entrances(self, nodes: Sequence[ast.AST]) -> list[ast.stmt]:
+        """The top-level statements that may lead to the nodes."""
+        graph = self._project.calls
+        leading = {found for node in nodes for found in graph.leading_to(node)}
+        modules = {found.module for found in leading if isinstance(found, Scope) and not found.outer}
+        names = {getattr(found.node if isinstance(found, Scope) else found, "name", found) for found in leading}
+
+        def may_lead(statement: ast.stmt) -> bool:
+            parts = list(evaluated(statement))
+            named = (
+                self._project.names.definition(part) for part in parts if isinstance(part, ast.Name | ast.Attribute)
+            )
+            spelt = {*map(last_name, parts), *(symbol.name for symbol in named if symbol)}
+            return not set(nodes).isdisjoint(parts) or not names.isdisjoint(spelt)
+
+        return [statement for module in modules for statement in module.tree.body if may_lead(statement)]
+
+    def _suspects(self, survey: Survey, home: Module) -> list[Conflict]:
+        """Each read with each change that would alter it, whenever that runs."""
+        reads = [*survey.effects, *(Effect(Does.READS_ENVIRONMENT, read.call, "airflow") for read in survey.reads)]
+        reads = [read for read in reads if read.does or known_call(read.name).gives is Kind.FRAME]
+        distinct = {(read.name, self._key(read), _is_of_files(read) and read.node): read for read in reads}
+        own = {effect.node for effect in survey.effects}
+        return [
+            Conflict(read.node, change.node)
+            for read in distinct.values()
+            for module in self._neighbours(home)
+            if self._may_concern(module, read)
+            for change in self._changes(module)
+            if change.node not in own and self._alters(change, read)
+        ]
 
     @staticmethod
     def _may_concern(module: Module, read: Effect) -> bool:

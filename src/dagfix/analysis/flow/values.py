@@ -5,11 +5,10 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from dagfix.analysis.flow.calls import call_given, defined_function, parameter_given
 from dagfix.analysis.libraries.known_calls import MUTATORS
 from dagfix.analysis.python.names import Names
 from dagfix.analysis.python.scopes import Symbol
-from dagfix.analysis.python.tree import call_of, keyword, parent, symbol_of
+from dagfix.analysis.python.tree import call_of, keyword, parent
 
 UNKNOWN: Any = object()
 
@@ -80,16 +79,3 @@ def is_mutating_method(callee: ast.expr) -> bool:
         and call is not None
         and bool(callee.attr in MUTATORS or keyword(call, "inplace"))
     )
-
-
-def changes_in_place(names: Names, symbol: Symbol, seen: frozenset[Symbol] = frozenset()) -> Iterator[ast.AST]:
-    """`mutations`, and the references that give the object to a function or a second name that changes it."""
-    yield from mutations(names, symbol)
-    for reference in names.references(symbol):
-        call, outer = call_given(reference), parent(reference)
-        function = defined_function(names, call.func) if call else None
-        other = parameter_given(function, call, reference) if function and call else None
-        other = symbol_of(outer.targets[0]) if isinstance(outer, ast.Assign) else other
-        if other and other not in seen:
-            inner = changes_in_place(names, other, seen | {symbol})
-            yield from [reference] if function and next(inner, None) else inner

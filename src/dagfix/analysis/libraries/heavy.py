@@ -1,6 +1,8 @@
 """Which libraries are slow to import. Those that Airflow loads by itself, such as SQLAlchemy, cost nothing."""
 
+import re
 from collections.abc import Collection
+from fnmatch import fnmatchcase
 
 
 def words(text: str) -> frozenset[str]:
@@ -44,6 +46,53 @@ _WITHOUT_EFFECT = words("""
     kubernetes docker googleapiclient gspread shapely networkx statsmodels xgboost lightgbm nltk openai selenium
     requests elasticsearch google.api_core google.auth google.oauth2 google.cloud azure sklearn matplotlib geopandas
 """)
+_BRINGS = {
+    "pandas": "numpy",
+    "scipy": "numpy",
+    "shapely": "numpy",
+    "matplotlib": "numpy",
+    "sklearn": "numpy scipy",
+    "geopandas": "numpy pandas shapely",
+    "xarray": "numpy pandas",
+    "seaborn": "numpy pandas matplotlib",
+    "boto3": "botocore",
+    "awswrangler": "boto3 botocore numpy pandas pyarrow",
+    "pysftp": "paramiko",
+    "airflow.providers.amazon.aws.[hos]*": "boto3 botocore",
+    "airflow.providers.cncf.kubernetes.[hos]*": "kubernetes",
+    "airflow.providers.docker.[ho]*": "docker",
+    "airflow.providers.google.cloud.[hos]*": "google.auth google.oauth2 google.api_core googleapiclient",
+    "airflow.providers.google.cloud.*.gcs": "google.cloud.storage",
+    "airflow.providers.google.cloud.*.bigquery": "google.cloud.bigquery",
+    "airflow.providers.mongo.[hs]*": "pymongo",
+    "airflow.providers.sftp.[hos]*": "paramiko",
+    "airflow.providers.ssh.hooks": "paramiko",
+    "airflow.providers.snowflake.hooks": "snowflake.connector",
+}
+# An accessor, a method or a type that other code uses without ever naming the library.
+_ADDS = {
+    "rioxarray": r"\.rio\b",
+    "hvplot": r"\.hvplot\b",
+    "swifter": r"\.swifter\b",
+    "pandas_ta": r"\.ta\.",
+    "cf_xarray": r"\.cf\b",
+    "pint_pandas": r"\.pint\b|pint\[",
+    "metpy": r"\.metpy\b",
+    "janitor": r"\.(clean_names|remove_empty|coalesce|filter_on|pivot_longer)\(",
+    "ydata_profiling": r"\.profile_report\(",
+    "pandas_profiling": r"\.profile_report\(",
+    "arcgis": r"\.spatial\b",
+    "db_dtypes": r"[\"']db(date|time|json)[\"']",
+    "geoalchemy2": r"\.reflect\(|autoload|\.get_columns\(",
+    "pgvector": r"\.reflect\(|autoload|\.get_columns\(",
+    "mpl_toolkits": r"projection=",
+}
+# Importing these may start a thread pool or a runtime, which a forked child inherits without its threads.
+_START_THREADS = words("""
+    grpc google.cloud google.api_core google.ads google.analytics google.generativeai vertexai firebase_admin
+    apache_beam tensorflow keras jax torch torchvision transformers sentence_transformers ray polars duckdb
+    deltalake pyspark cv2 numba xgboost lightgbm catboost mlflow wandb playwright
+""")
 _SWITCHES = words("experimental enable_iterative_imputer enable_halving_search_cv enable_hist_gradient_boosting")
 
 
@@ -55,10 +104,33 @@ def prefixes(dotted: str) -> list[str]:
 def heavy_library(dotted: str, extra: Collection[str] = ()) -> str | None:
     """The library that an import of `dotted` loads, if it is a heavy one."""
     names = prefixes(dotted)
-    for position, prefix in enumerate(names if names[0] not in LOADED_BY_AIRFLOW else ()):
-        if prefix in HEAVY_PACKAGES or prefix in extra:
+    for position, prefix in enumerate(names):
+        if (prefix in HEAVY_PACKAGES or prefix in extra) and prefix not in LOADED_BY_AIRFLOW:
             return next((name for name in names[position:] if name not in _NAMESPACES), dotted)
     return None
+
+
+def is_namespace(dotted: str) -> bool:
+    return dotted == "google" or dotted in _NAMESPACES
+
+
+def brought_along(dotted: str) -> list[str]:
+    """The heavy libraries that an import surely loads besides its own."""
+    return [
+        library
+        for pattern, libraries in _BRINGS.items()
+        if fnmatchcase(dotted + ".", pattern + ".*")
+        for library in libraries.split()
+    ]
+
+
+def added_on_import(dotted: str) -> re.Pattern[str] | None:
+    """How code spells what a library adds to another one when it is imported."""
+    return next((re.compile(_ADDS[name]) for name in prefixes(dotted) if name in _ADDS), None)
+
+
+def survives_a_fork(library: str) -> bool:
+    return _START_THREADS.isdisjoint(prefixes(library))
 
 
 def is_provider(dotted: str) -> bool:

@@ -23,6 +23,12 @@ class Libraries:
         """The outermost package or module of the name whose import loads a heavy library."""
         return next(filter(self._loads_heavy, prefixes(dotted)), None) if self._roots else None
 
+    def is_plain_function(self, dotted: str) -> bool:
+        """Its module defines it with `def`, and not with `async def`."""
+        module, _, name = dotted.rpartition(".")
+        path = module_file(self._roots, module) if module else None
+        return bool(path and re.search(rf"^def {re.escape(name)}\(", path.read_text("latin-1"), re.MULTILINE))
+
     def _loads_heavy(self, start: str) -> bool:
         if start not in self._is_heavy:
             self._is_heavy[start] = any(map(heavy_library, self._loaded_by(start)))

@@ -152,7 +152,7 @@ _ROWS: dict[KnownCall, str] = {
     KnownCall(Does.READS_FILE, Kind.FRAME): """
         pandas.read_* polars.read_* polars.scan_* numpy.load* numpy.genfromtxt numpy.fromfile geopandas.read_file
     """,
-    KnownCall(Does.READS_FILE): "joblib.load pickle.load spacy.load openpyxl.load_workbook",
+    KnownCall(Does.READS_FILE): "joblib.load pickle.load spacy.load openpyxl.load_workbook intake.open_catalog",
     KnownCall(Does.LISTS_FILES, Kind.PLAIN): """
         os.listdir os.walk os.stat glob.glob os.path.exists os.path.isfile os.path.isdir os.path.get*
         <path>.exists <path>.is_file <path>.is_dir <path>.stat
@@ -218,6 +218,23 @@ _IGNORE_ANNOTATIONS = words("""
     <other>.apply <other>.applymap <other>.map <other>.submit <other>.starmap <other>.imap* <other>.transform
     <other>.agg <other>.assign <other>.pipe <other>.append <container>.*
 """)
+
+
+# These turn an open file, or its text, into data.
+_LOADERS = words("json.load* yaml.*load toml.load* tomli.load* tomllib.load* <file>.read <file>.readlines list sorted")
+# What these give can be gone through once.
+_USED_UP = words("""
+    open *.open iter map filter zip enumerate reversed itertools.* csv.*eader yaml.*load_all os.walk os.scandir
+    glob.iglob <path>.*glob <path>.iterdir io.*
+""")
+
+
+def is_loader(dotted: str) -> bool:
+    return any(fnmatchcase(dotted, pattern) for pattern in _LOADERS)
+
+
+def is_used_up(dotted: str) -> bool:
+    return any(fnmatchcase(dotted, pattern) for pattern in _USED_UP)
 
 
 @cache

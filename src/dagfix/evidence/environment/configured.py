@@ -3,6 +3,13 @@
 from dagfix.evidence.results import Configured
 from dagfix.project.workspace import Workspace
 
+_SHAPE_THE_RUNS = (
+    ("core", "default_timezone"),
+    ("scheduler", "catchup_by_default"),
+    ("scheduler", "create_cron_data_intervals"),
+    ("scheduler", "create_delta_data_intervals"),
+)
+
 
 class AirflowOptions:
     def __init__(self, workspace: Workspace, release: tuple[int, int]) -> None:
@@ -12,11 +19,14 @@ class AirflowOptions:
         self._processor = "scheduler" if self._is_airflow_2 else "dag_processor"
 
     def for_the_probe(self) -> dict[str, str]:
-        """Only switches are passed on: any other option may name the user's database or secrets backend."""
+        """Only these are passed on: any other option may name the user's database or secrets backend."""
         options: dict[str, str] = {"core.dag_ignore_file_syntax": self._workspace.ignore_syntax}
         for section, name in (("core", "dag_discovery_safe_mode"), (self._processor, "parsing_pre_import_modules")):
             if self._config.is_off(section, name):
                 options[f"{section}.{name}"] = "False"
+        for section, name in _SHAPE_THE_RUNS:
+            if (option := self._config.get(section, name)) and option.value:
+                options[f"{section}.{name}"] = option.value
         return options
 
     @property

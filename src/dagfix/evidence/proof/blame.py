@@ -63,7 +63,10 @@ class Trial:
             different = (path for path in sorted(self.judgements) if self.judgements[path].proof == "different")
             if (path := next(different, "")) == "":
                 return
-            self._reject_the_cause(path, self.judgements[path])
+            if self._sandbox.old_airflow:
+                self.judgements[path] = _as_a_doubt(self.judgements[path])
+            else:
+                self._reject_the_cause(path, self.judgements[path])
 
     def _files_to_judge(self) -> list[str]:
         """Those that the user named, and any other that could notice a change, be it only when a task runs."""
@@ -144,3 +147,15 @@ class Trial:
 
     def _lay_out(self, rewrite: Rewrite) -> None:
         self._sandbox.rewrite({path: source.encode() for path, source in rewrite.changed.items()})
+
+
+def _as_a_doubt(judgement: Judgement) -> Judgement:
+    """Half an upgrade loads on neither Airflow, so no one change can be blamed."""
+    first, *others = judgement.comparison.unintended
+    place = ".".join(filter(None, (first.dag_id, first.task_id)))
+    cause = f"{place}: {first.text}".removeprefix(": ") + (f" (and {len(others):,} more)" if others else "")
+    cure = "Settle what is listed as remaining, and run it again. If the difference is fine, give --allow-unproved."
+    kept = replace(
+        judgement.comparison, differences=[each for each in judgement.comparison.differences if each.intended]
+    )
+    return replace(judgement, comparison=kept, doubt=Doubt(cause, cure))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile, zip_longest
 from typing import Any
 
+from dagfix.evidence.proof.across_versions import comparable, is_its_successor
 from dagfix.evidence.proof.graphs import Pairing, Task, renamed
 from dagfix.evidence.proof.intentions import ChangedField, Intentions
 from dagfix.evidence.results import Difference, Migration, Unsteady
@@ -110,7 +111,9 @@ class _Comparer:
     def _task(self, pairing: Pairing, old: Task, new: Task) -> None:
         dag_id, task_id = pairing.dag_id, pairing.task_id(old.name)
         was, now = old.facts["operator"], new.facts["operator"]
-        if was != now:
+        if was != now and old.facts.get("is_portable") and is_its_successor(was, now):
+            self._add(dag_id, task_id, "operator", f"was a {was}, is a {now}", intended=True)
+        elif was != now:
             other_class = ChangedField("operator", was, now, pairing, (old, new))
             self._add_field(other_class, f"was a {was}, is a {now}")
             if not self._intentions.explain(other_class):
@@ -130,6 +133,10 @@ class _Comparer:
 
     def _changed(self, old: Message, new: Message) -> Iterator[tuple[str, str, str]]:
         """Of a DAG or a task: what differs in its arguments, its templates, and what its functions read."""
+        if old.get("is_portable"):
+            held = {f"rendered {name}": value for name, value in new.get("others", {}).items()} | new["fields"]
+            fields = comparable(old["fields"], held).items()
+            return ((name, was, now) for name, (was, now) in sorted(fields) if not self._is_same(was, now))
         both = old["reads"].keys() & new["reads"].keys()
         pairs = {name: (old["reads"][name], new["reads"][name]) for name in both}
         for name in old["fields"].keys() | new["fields"].keys():

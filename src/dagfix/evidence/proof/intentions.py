@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dagfix.evidence.proof.graphs import Pairing, Task
-from dagfix.rewrite.engine.intended import FixedStartDate, InlinedSubDag, Intended, TaskArgument
+from dagfix.rewrite.engine.intended import FixedStartDate, InlinedSubDag, Intended, TaskArgument, WrappedCallable
 
 # A group has none of these, so a migration moves them to the parent. What they do shows in the rendered fields.
 _LENT_TO_THE_PARENT = ("user_defined_macros", "user_defined_filters", "template_searchpath", "edge_info")
@@ -38,12 +38,15 @@ def _explains(intended: Intended, field: ChangedField) -> bool:
         case TaskArgument(name, of_class, becomes):
             return (
                 field.tasks is not None
-                and field.name.partition("[")[0] == name
+                and field.name.removeprefix("rendered ").partition("[")[0] == name
                 and of_class in (None, *field.tasks[0].facts["classes"])
                 and becomes in (None, field.now)
             )
+        case WrappedCallable(name):
+            now = field.tasks[1].facts["fields"].get("python_callable", "") if field.tasks else ""
+            return field.name.removesuffix("()") == "python_callable" and f"run_{name.strip('_')}" in now
         case FixedStartDate():
-            return field.name == "start_date"
+            return field.name in ("start_date", "next runs")
         case InlinedSubDag():
             if field.tasks is None:
                 return bool(field.pairing.dissolved) and field.name in _LENT_TO_THE_PARENT

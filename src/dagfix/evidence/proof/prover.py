@@ -95,6 +95,9 @@ class Prover:
         if after and after.failure and not (before and _fails_anyway(before, after)):
             where = f" at {after.failure.site}" if after.failure.site else ""
             return _lost(before, after, f"it does not load afterwards: {after.failure.cause}{where}")
+        if before and before.failure and self._sandbox.old_airflow and after and not after.failure:
+            cause = f"it was checked on the new Airflow alone, where it loads; on the old one: {before.failure.cause}"
+            return Judgement(before, after, doubt=Doubt(cause, "Read the diff, and then give --allow-unproved."))
         if before and before.failure:
             return Judgement(before, after, doubt=_not_loaded(before.failure, after.failure if after else None))
         if self._code_is_new and not self._describe:

@@ -42,7 +42,11 @@ def environment(airflow: Airflow, home: Path, options: Mapping[str, str]) -> dic
         passed["PYTHONPATH"] = os.pathsep.join(
             map(os.path.abspath, filter(None, passed["PYTHONPATH"].split(os.pathsep)))
         )
+    # Two versions may share the home, and neither can read the other's files.
+    own_files = home / f"airflow-{airflow.version}"
+    section = "database" if airflow.release >= (2, 3) else "core"
     fixed = {
+        f"{section}.sql_alchemy_conn": f"sqlite:///{own_files}.db",
         "core.load_examples": "False",
         "core.fernet_key": "",
         "core.dagbag_import_timeout": "0",  # the probe has its own limit, and needs the timer
@@ -54,6 +58,7 @@ def environment(airflow: Airflow, home: Path, options: Mapping[str, str]) -> dic
         "PATH": os.pathsep.join([str(airflow.python.parent), passed.get("PATH", os.defpath)]),
         "HOME": str(home),
         "AIRFLOW_HOME": str(home),
+        "AIRFLOW_CONFIG": f"{own_files}.cfg",
         "TMPDIR": str(home / "tmp"),
         "PYTHONUSERBASE": airflow.user_base,
         "PYTHONHASHSEED": "0",

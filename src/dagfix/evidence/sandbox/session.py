@@ -37,13 +37,18 @@ dag = DAG("empty", start_date=datetime.datetime(2024, 1, 1))
 
 @contextmanager
 def open_sandbox(
-    before: Project | None, after: Project, airflow: Airflow, options: EvidenceOptions, progress: Progress
+    before: Project | None,
+    after: Project,
+    airflow: Airflow,
+    options: EvidenceOptions,
+    progress: Progress,
+    old_airflow: Airflow | None = None,
 ) -> Iterator["Sandbox"]:
-    """With no `before`, there is only the after side."""
+    """With no `before`, there is only the after side. With `old_airflow`, the before side runs on that."""
     progress.stage(f"Starting Airflow {airflow.version} on a scratch copy")
     with temporary_folder() as folder:
         scratch = Scratch(folder, after.layout)
-        with closing(Sandbox(scratch, before, after, airflow, options, progress)) as sandbox:
+        with closing(Sandbox(scratch, before, after, airflow, options, progress, old_airflow)) as sandbox:
             if options.stop_early:
                 layout = after.layout
                 paths = [path for path in sandbox.files(sandbox.first_side) if layout.in_scope(layout.root / path)]
@@ -61,11 +66,12 @@ class Sandbox:
         airflow: Airflow,
         options: EvidenceOptions,
         progress: Progress,
+        old_airflow: Airflow | None = None,
     ) -> None:
         self.scratch, self.options, self.progress = scratch, options, progress
         self.lanes = Lanes(scratch)
         started = time.monotonic()
-        self._airflow, self._layout = airflow, after.layout
+        self._airflow, self.old_airflow, self._layout = airflow, old_airflow, after.layout
         connections = read_connections(options.connections_file) if options.connections_file else {}
         sides: dict[Side, Project] = {"after": after, **({"before": before} if before else {})}
         for side, project in sides.items():
@@ -98,10 +104,22 @@ class Sandbox:
             **self.surroundings.for_the_probe(),
         }
         self._probe = Probe(airflow, scratch, options, self._configured.for_the_probe() | folders, setup)
+        self._old_probe = self._probe
+        try:
+            if old_airflow and before:
+                configured = AirflowOptions(before.workspace, old_airflow.release).for_the_probe()
+                self._old_probe = Probe(old_airflow, scratch, options, configured | folders, setup)
+        except BaseException:
+            self._probe.close()
+            raise
         self._opening_seconds = time.monotonic() - started
 
     def close(self) -> None:
-        self._probe.close()
+        for probe in {self._probe, self._old_probe}:
+            probe.close()
+
+    def _probe_of(self, side: Side) -> Probe:
+        return self._old_probe if side == "before" else self._probe
 
     def files(self, side: Side) -> list[str]:
         """What this Airflow parses: its own answer, after safe mode and `.airflowignore`."""
@@ -197,6 +215,7 @@ class Sandbox:
             self._configured.import_timeout,
             tuple(note for note, holds in notes.items() if holds),
             self.options.lookup_seconds,
+            self.old_airflow.version if self.old_airflow else None,
         )
 
     def ask(self, side: Side, path: str, **request: object) -> Message:
@@ -208,7 +227,8 @@ class Sandbox:
         guesses = self._loader.guesses(path)
         with self.lanes.on(side) as lane:
             file = str(self.scratch.root / path)
-            answer = self._probe.ask({"parent": name, "lane": lane, "file": file, "guesses": guesses, **request})
+            place = {"parent": name, "lane": lane, "file": file, "across_versions": self.old_airflow is not None}
+            answer = self._probe_of(side).ask({**place, "guesses": guesses, **request})
         with self._preparing:
             if answer.get("lost") == "parent" and self._parents.get(name) is parent:
                 del self._parents[name]
@@ -232,7 +252,7 @@ class Sandbox:
         }
         with self.lanes.on(side):
             started = time.monotonic()
-            answer = self._probe.ask({"parent": name, "prepare": prepare})
+            answer = self._probe_of(side).ask({"parent": name, "prepare": prepare})
         if warm and not blind:
             self._preparing_seconds[side] = time.monotonic() - started
         if not answer.get("lost"):

@@ -103,6 +103,10 @@ def template(source: str, /, **parts: Operand) -> Expression:
     return parse_template_expression(source, **{key: _tight(part) for key, part in parts.items()})  # type: ignore[arg-type]
 
 
+def expression(source: str) -> Expression:
+    return cst.parse_expression(source)
+
+
 def statement(value: Operand) -> Statement:
     return cst.SimpleStatementLine([cst.Expr(name(value))])
 
@@ -124,6 +128,10 @@ def docstring(line: str) -> Statement:
 def comment(text: str) -> Statement:
     """A line of its own. `text` has its `#`."""
     return cst.EmptyLine(comment=cst.Comment(text))
+
+
+def blank_line() -> Statement:
+    return cst.EmptyLine(indent=False)
 
 
 def with_comment(line: Statement, text: str) -> Statement:

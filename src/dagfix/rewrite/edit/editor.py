@@ -203,6 +203,9 @@ class Editor:
         equals = " = " if given and re.match(r"\w+ = ", text_of(given[0])) else "="
         self._add(call, owner_of(after)[1] + 1 if after else "keyword", name + equals, value)
 
+    def has_added(self, owner: ast.AST) -> bool:
+        return owner in self._items and bool(self._items[owner].added)
+
     def add_entry(self, mapping: ast.Dict, key: str, value: Operand) -> None:
         own = next((text_of(one)[-1] for one in mapping.keys if one and string_value(one)), None)
         written = self._printer.expression(build.literal(key), replace(spot_of(mapping), quote=own))
@@ -284,6 +287,16 @@ class Editor:
         """Comments alone go directly above it; code goes above its comments."""
         is_note = all(isinstance(line, cst.EmptyLine) for line in new)
         self._insert(statement, first_line(statement) - (0 if is_note else len(lines.comments_above(statement))), new)
+
+    def decorate(self, function: Function, decorator: Expression) -> None:
+        """Above its other decorators."""
+        module, line = module_of(function), first_line(function)
+
+        def make(_: Place) -> list[Edit]:
+            text = f"{lines.indent_of(function)}@{self._printer.expression(decorator, Spot(module))}"
+            return [lines.replace_lines(module, line, line - 1, [text], None)]
+
+        self._patch(function, extent(function), Layer.BESIDE, make)
 
     def insert_below(self, statement: ast.stmt, *new: Statement) -> None:
         self._insert(statement, last_line(statement) + 1, new)

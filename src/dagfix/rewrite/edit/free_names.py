@@ -3,6 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable
+from itertools import count
 
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import Module
@@ -42,6 +43,11 @@ class FreeNames:
         self._reserved.update(dict.fromkeys(keys, owner))
         return True
 
+    def first_free(self, wish: str, module: Module, owner: Hashable) -> str:
+        """The wish, with a number if need be. No other owner gets it."""
+        wishes = (wish if number == 1 else f"{wish}_{number}" for number in count(1))
+        return next(name for name in wishes if self.is_free(name, module) and self.reserve(name, [module], owner))
+
     def spelling(self, near: ast.AST, wanted: Import, also_from: Collection[str]) -> tuple[str, Import | None]:
         """The dotted name by which code at `near` reaches what is wanted, and the import that this still takes."""
         module, member = module_of(near), f".{wanted.name}" if wanted.name else ""
@@ -58,7 +64,7 @@ class FreeNames:
             if self._means_only(choice.bound_name, meaning, module):
                 return choice.name or wanted.module + member, choice
         stem = f"{wanted.module.lstrip('.').partition('.')[0]}_{wanted.name or 'module'}"
-        other = next(name for name in (stem + "_" * count for count in range(99)) if self.is_free(name, module))
+        other = next(name for name in (stem + "_" * length for length in count()) if self.is_free(name, module))
         return other, Import(wanted.path, wanted.module, wanted.name, other)
 
     def _means_only(self, name: str, dotted: str, module: Module) -> bool:

@@ -111,8 +111,10 @@ class Printer:
         return text
 
     def statements(self, nodes: Sequence[Statement], spot: Spot) -> str:
-        text = "".join(code(node, spot.step) for node in nodes).strip("\n")
-        return spot.indent + self._printed(text, replace(spot, column=len(spot.indent)))
+        text = "".join(code(node, spot.step) for node in nodes)
+        gap, text = "\n" * text.startswith("\n"), text.strip("\n")
+        is_wanted = isinstance(nodes[0], cst.EmptyLine) if nodes else False
+        return gap * is_wanted + spot.indent + self._printed(text, replace(spot, column=len(spot.indent)))
 
     def _printed(self, text: str, spot: Spot) -> str:
         kept = {found[0]: self._kept[int(found[1])] for found in _HOLE.finditer(text)}

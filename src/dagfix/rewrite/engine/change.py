@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dagfix.rewrite.engine.intended import InlinedSubDag, Intended, Rename
+from dagfix.rewrite.engine.saving import Saving
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,8 @@ class Change:
     frees: tuple[Freed, ...] = ()
     column: int = 1
     gain: str = ""
+    saves: Saving | None = None
+    """For a change that is made for parse time."""
     effect: str = ""
     """What differs by the rewrite's nature, such as a sensor's old and new limit."""
     caveat: str | None = None
@@ -97,6 +100,11 @@ class Change:
         """The files that it edits."""
         parts: tuple[Edit | Import | Freed, ...] = (*self.edits, *self.needs, *self.frees)
         return frozenset(part.path for part in parts)
+
+    @property
+    def gain_in_words(self) -> str:
+        saved = str(self.saves or "")
+        return f"{self.gain}: {saved}" if saved and self.saves and self.saves.warm is not None else self.gain
 
     @property
     def renames(self) -> list[Rename]:
@@ -120,6 +128,8 @@ class Skip:
     column: int = 1
     review: tuple[Review, ...] = ()
     """Every line that needs a person, where there are several."""
+    costs: Saving | None = None
+    """What would be saved if it were gone."""
 
 
 @dataclass(frozen=True)
@@ -128,5 +138,7 @@ class Advice:
 
     text: str
     items: tuple[str, ...] = ()
+    lasts: bool = False
+    """It is about the files on disk, so the first round's stands, and no later round takes it back."""
     when_measured: Callable[[int, int], "Advice | None"] | None = field(default=None, compare=False)
     """What to say instead, given how many Variables and Connections a pass was seen to read."""

@@ -1,6 +1,7 @@
 """Collects each slow pattern's outcome over the rounds, with lines as they are on disk."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from dagfix.analysis.project import Project
@@ -28,13 +29,16 @@ class Findings:
 
     def start_round(self, codemod: str, project: Project) -> None:
         self._codemod, self._current, self._modules = codemod, project.sources, project.modules
-        self._open[codemod], self._advice[codemod] = [], []
+        self._open[codemod] = []
+        self._advice[codemod] = [advice for advice in self._advice.get(codemod, ()) if advice.lasts]
 
     def applied(self, change: Change, preview: Preview) -> None:
         self._applied.append(self._of_change(change, preview, applied=True))
 
-    def refused(self, change: Change, preview: Preview) -> None:
-        self._open[self._codemod].append(self._of_change(change, preview, applied=False))
+    def refused(self, change: Change, preview: Preview, is_declined: bool) -> None:
+        self._open[self._codemod].append(
+            replace(self._of_change(change, preview, applied=False), is_declined=is_declined)
+        )
 
     def left(self, skip: Skip) -> None:
         if self._is_in_a_new_function(skip.path, skip.line):
@@ -45,11 +49,22 @@ class Findings:
         detail = "; ".join(filter(None, (where, skip.cure)))
         place = skip.path, self._line_on_disk(skip.path, skip.line), skip.column
         review = self._on_disk(skip.review)
-        finding = Finding(self._codemod, *place, skip.subject, "left", skip.title, skip.reason, detail, review=review)
+        finding = Finding(
+            self._codemod,
+            *place,
+            skip.subject,
+            "left",
+            skip.title,
+            skip.reason,
+            detail,
+            review=review,
+            stake=skip.costs,
+        )
         self._open[self._codemod].append(finding)
 
     def advise(self, advice: Advice) -> None:
-        self._advice[self._codemod].append(advice)
+        if all(advice.text != given.text for given in self._advice[self._codemod]):
+            self._advice[self._codemod].append(advice)
 
     def all(self) -> tuple[Finding, ...]:
         found = [*self._applied, *(finding for findings in self._open.values() for finding in findings)]
@@ -72,6 +87,7 @@ class Findings:
             applied=applied,
             preview=preview,
             review=self._on_disk(change.review),
+            stake=change.saves,
         )
 
     def _is_in_a_new_function(self, path: Path, line: int) -> bool:

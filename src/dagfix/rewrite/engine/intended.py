@@ -39,4 +39,11 @@ class FixedStartDate:
     """The `start_date` of a DAG and of its tasks no longer follows the clock."""
 
 
-Intended = FixedStartDate | TaskArgument | InlinedSubDag
+@dataclass(frozen=True)
+class WrappedCallable:
+    """A task's `python_callable` was the function of this name, and is now a wrapper that calls it."""
+
+    name: str
+
+
+Intended = WrappedCallable | FixedStartDate | TaskArgument | InlinedSubDag

@@ -1,5 +1,6 @@
 """What the passes ask, and what they return."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -8,6 +9,7 @@ from typing import Literal
 
 from dagfix.project.source import Source
 from dagfix.rewrite.engine.change import Advice, Change, Review
+from dagfix.rewrite.engine.saving import Saving
 
 ChangeId = tuple[str, Path, str]
 """Codemod, path and subject."""
@@ -16,6 +18,8 @@ ChangeId = tuple[str, Path, str]
 class Answer(Enum):
     ACCEPT = auto()
     REFUSE = auto()
+    DECLINE = auto()
+    """A person has said no."""
     SUPPRESS = auto()
     """Refuse, and write the comment that keeps it from being offered again."""
 
@@ -26,9 +30,6 @@ class Proposal:
     change: Change
     preview: Callable[[], list[tuple[Source, Source]]]
     """Each file that the change edits, with all that was accepted so far: without the change and with it."""
-    number: int
-    known: int
-    """How many changes this codemod has found so far. An accepted change can reveal more."""
 
     @property
     def id(self) -> ChangeId:
@@ -67,10 +68,18 @@ class Finding:
     """Every line that needs a person."""
     review_as_written: tuple[Review, ...] = ()
     """The same, once the applied changes are on disk."""
+    is_declined: bool = False
+    stake: Saving | None = None
+    """What its change saves, or what it costs while it is left."""
 
     @property
     def id(self) -> ChangeId:
         return self.codemod, self.path, self.subject
+
+    @property
+    def worth(self) -> float:
+        """For ranking, in seconds or what stands in for them."""
+        return self.stake.worth if self.stake else 0
 
 
 @dataclass(frozen=True)
@@ -85,3 +94,13 @@ class Rewrite:
     @property
     def applied(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.applied]
+
+
+class Dialogue(ABC):
+    """An approver that may need the passes to run more than once, as when a person goes back."""
+
+    @abstractmethod
+    def conduct(self, run: Callable[[Approve], Rewrite]) -> Rewrite: ...
+
+    @abstractmethod
+    def __call__(self, proposal: Proposal) -> Answer: ...

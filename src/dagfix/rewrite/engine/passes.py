@@ -58,7 +58,6 @@ class _Passes:
         self.answers: dict[ChangeId, Answer] = {}
         self.findings = Findings(project)
         self._approve = approve
-        self._asked: defaultdict[str, int] = defaultdict(int)
         self._invalid: set[ChangeId] = set()
         self._rounds = 0
 
@@ -71,15 +70,14 @@ class _Passes:
         if not changes:
             return False
         renderer = Renderer.of(self.project)
-        known = self._asked[codemod.name] + sum(_id(codemod.name, change) not in self.answers for change in changes)
         claims: defaultdict[Path, Claims] = defaultdict(Claims)
         accepted: list[tuple[Change, Answer]] = []
         for change in changes:
             if any(claims[edit.path].conflicts(edit) for edit in change.edits):
                 continue
-            answer = self._answer(codemod.name, change, renderer, accepted, known)
-            if answer is Answer.REFUSE:
-                self.findings.refused(change, partial(renderer.preview, (), change, {}))
+            answer = self._answer(codemod.name, change, renderer, accepted)
+            if answer in (Answer.REFUSE, Answer.DECLINE):
+                self.findings.refused(change, partial(renderer.preview, (), change, {}), answer is Answer.DECLINE)
                 continue
             made = change if answer is Answer.ACCEPT else self._suppression(codemod.name, change)
             accepted.append((made, answer))
@@ -89,16 +87,15 @@ class _Passes:
         return bool(accepted) and self._rounds <= _MAX_ROUNDS and self._apply(codemod.name, accepted, renderer)
 
     def _answer(
-        self, codemod: str, change: Change, renderer: Renderer, accepted: list[tuple[Change, Answer]], known: int
+        self, codemod: str, change: Change, renderer: Renderer, accepted: list[tuple[Change, Answer]]
     ) -> Answer:
         if _id(codemod, change) not in self.answers:
-            self._asked[codemod] += 1
             count, modules = len(accepted), self.project.modules
 
             def preview() -> list[tuple[Source, Source]]:
                 return renderer.preview([made for made, _ in accepted[:count]], change, modules)
 
-            proposal = Proposal(codemod, change, preview, self._asked[codemod], known)
+            proposal = Proposal(codemod, change, preview)
             self.answers[proposal.id] = self._approve(proposal)
         return self.answers[_id(codemod, change)]
 

@@ -1,6 +1,6 @@
 from typing import TYPE_CHECKING
 
-import pandas as pd
+import pyarrow as pa
 import polars as pl
 from airflow import DAG
 from airflow.decorators import task
@@ -25,8 +25,8 @@ def mean() -> "np.float32":
     return np.float32(1)
 
 
-def frames() -> dict[str, pd.DataFrame]:
-    return {"empty": pd.DataFrame()}
+def frames() -> dict[str, pa.Table]:
+    return {"empty": pa.table({})}
 
 
 @task

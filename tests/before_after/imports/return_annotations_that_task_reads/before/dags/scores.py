@@ -1,5 +1,5 @@
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 import polars as pl
 from airflow import DAG
 from airflow.decorators import task
@@ -17,8 +17,8 @@ def mean() -> np.float32:
     return np.float32(1)
 
 
-def frames() -> dict[str, pd.DataFrame]:
-    return {"empty": pd.DataFrame()}
+def frames() -> dict[str, pa.Table]:
+    return {"empty": pa.table({})}
 
 
 @task

@@ -1,46 +1,27 @@
-"""Names in one DAG file the provider modules that only your own modules import.
-
-## What it does
-
-A provider module that the parse reaches only through the project's own modules gets an import, marked
-`# noqa: F401`, in a DAG file that loads it anyway. As few files are changed as cover all such modules.
-
-## Why
-
-The DAG processor imports the `airflow.*` modules that stand at the top of any DAG file once, before it forks, and
-keeps them for every file. It does not look into your own modules, so each file pays for their providers at each parse.
-
-## What it leaves
-
-- Everything, before Airflow 2.6, on 3.0.0 to 3.0.3, and where the project turns `parsing_pre_import_modules` off:
-  these do not import ahead.
-- A provider that is imported under `try` or `if`, since it may not be installed.
-- A module of `airflow.contrib`, whose import alone loads nothing.
-
-## Safety
-
-The DAG file loaded the module already, so nothing new can fail. A worker gains nothing, and the DAG processor's own
-memory grows by the provider's size.
-"""
+"""Names in a DAG file the modules of Airflow's that the processor would not import ahead."""
 
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
 
-from dagfix.analysis.libraries.heavy import can_be_preloaded
+from dagfix.analysis.airflow.library_loads import WORTH_SAVING, LibraryLoads
+from dagfix.analysis.libraries.heavy import can_be_preloaded, is_provider
 from dagfix.analysis.project import Project
-from dagfix.analysis.python.import_graph import ImportStatement, pre_imported
+from dagfix.analysis.python.import_graph import ImportStatement, imported_module, imported_name
 from dagfix.analysis.python.module import Module
 from dagfix.rewrite.engine.change import Change, Import
 from dagfix.rewrite.engine.codemod import change_at
+from dagfix.rewrite.engine.saving import Saving
 from dagfix.rewrite.engine.suppression import is_suppressed
 from dagfix.rewrite.engine.wording import dag_files
 from dagfix.rewrite.imports.kept import PRELOAD, kept_comment
 
+_ONLY_HOLD_MODULES = (".hooks", ".operators", ".sensors", ".transfers", ".triggers", ".secrets", ".notifications")
 
-def find(project: Project) -> Iterator[Change]:
-    if not project.pre_imports:
-        return
+
+def provider_changes(project: Project) -> Iterator[Change]:
+    loads = project.fact(LibraryLoads)
+    had = loads.today.ahead
     loaders = _loaders(project)
     hosts: defaultdict[Module, set[str]] = defaultdict(set)
     for provider, files in loaders.items():
@@ -53,24 +34,22 @@ def find(project: Project) -> Iterator[Change]:
         providers = sorted(hosts[host] & missing)
         missing -= hosts[host]
         gaining = set().union(*(loaders[provider] for provider in providers))
+        parts = frozenset().union(*map(loads.parts_of, providers)) - had
+        seconds = sum(loads.seconds([part]) * loads.today.parts.get(part, 0).bit_count() for part in parts)
+        had |= parts
         yield change_at(
             _plain_imports(host)[0],
             "providers",
             f"Preload {providers[0] if len(providers) == 1 else f'{len(providers)} provider modules'}",
             needs=tuple(Import(host.path, provider, comment=kept_comment(PRELOAD)) for provider in providers),
             gain=f"imported once, not at each parse of {dag_files(len(gaining))}",
+            saves=Saving(len(gaining), seconds, 0) if loads.is_measured(parts) else Saving(len(gaining)),
         )
 
 
 def _loaders(project: Project) -> dict[str, set[Module]]:
     """For each provider module that is not imported ahead, the DAG files that are sure to load it."""
-    parsed = [project.modules[path] for path in project.parsed_files if path in project.modules]
-    ahead = frozenset().union(*(module.fact(pre_imported) for module in parsed))
-    wanted = {
-        module: providers
-        for module in project.loaded_modules
-        if (providers := set(filter(can_be_preloaded, module.fact(pre_imported))) - ahead)
-    }
+    wanted = {module: providers for module in project.loaded_modules if (providers := _wanted(project, module))}
     importers: defaultdict[Module, list[Module]] = defaultdict(list)
     for module in project.loaded_modules if wanted else ():
         for statement in _plain_imports(module):
@@ -82,6 +61,27 @@ def _loaders(project: Project) -> dict[str, set[Module]]:
         for provider in providers:
             loaders[provider] |= files
     return loaders
+
+
+def _wanted(project: Project, module: Module) -> set[str]:
+    loads, found = project.fact(LibraryLoads), set()
+    for alias in (alias for statement in _plain_imports(module) for alias in statement.names):
+        named = imported_name(alias)
+        if not named.startswith("airflow."):
+            continue
+        # The processor takes `from package import module` for the package alone.
+        is_module = named in project.costs.module_seconds or (
+            is_provider(named) and imported_module(alias).endswith(_ONLY_HOLD_MODULES)
+        )
+        dotted = named if is_module else imported_module(alias)
+        is_slow = can_be_preloaded(dotted) or (loads.library(dotted) and not is_provider(dotted))
+        if (
+            is_slow
+            and dotted not in loads.pre_imported
+            and loads.seconds(loads.parts_of(dotted) - loads.today.ahead) >= WORTH_SAVING
+        ):
+            found.add(dotted)
+    return found
 
 
 def _reaching(module: Module, importers: dict[Module, list[Module]]) -> set[Module]:

@@ -1,0 +1,41 @@
+"""Does once what one parse does again and again: the same Variable, Connection or file for each DAG or task.
+
+## What it does
+- A read that is the same each time, in code that only the parse runs, becomes a call of a cached function. So does
+  such a call of one of your own functions.
+- A function without parameters that loads a file for the parse and for tasks alike gets `@cache`. Each DAG file that
+  calls it ends by clearing that cache, so a task reads the file afresh.
+
+## Why
+A factory that reads one Variable or reopens one catalog for each of 100 DAGs pays 100 times at every parse.
+
+## What it leaves
+- A read whose key or path changes from one time to the next.
+- A Variable that the project also sets, a result that is used up as it is read, and work that reads the clock or
+  changes something.
+- A Variable or Connection in a function that tasks call too: a task must see the value of that moment.
+
+## Safety
+All the callers in one parse now share one result. It needs a decision if some code may change that result or its
+source, if a call inside is not known to be harmless, if a task may wait for the file to change, if a plugin loads the
+module and so keeps the result for good, or if the project's tests give the source several values.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from dagfix.analysis.project import Project
+from dagfix.rewrite.engine.change import Change
+from dagfix.rewrite.engine.codemod import Blocked
+from dagfix_codemods.repeats.candidates import repeated_functions, repeated_reads
+from dagfix_codemods.repeats.write import cache_function, read_through_getter
+
+
+def find(project: Project) -> Iterator[Change]:
+    """What stays has its finding from `variables` or `toplevel`."""
+    for repeated in repeated_reads(project):
+        with suppress(Blocked):
+            yield read_through_getter(project, repeated)
+    for repeated in repeated_functions(project):
+        with suppress(Blocked):
+            yield cache_function(project, repeated)

@@ -1,0 +1,100 @@
+"""The two rewrites: a cached function in the place of a read, and a cache on a function that is there."""
+
+import ast
+import re
+from pathlib import PurePath
+
+from dagfix.analysis.airflow.lookups import read_of
+from dagfix.analysis.airflow.processes import union
+from dagfix.analysis.flow.calls import defined_function
+from dagfix.analysis.flow.staleness import Staleness
+from dagfix.analysis.project import Project
+from dagfix.analysis.python.import_graph import imported_module
+from dagfix.analysis.python.module import Module
+from dagfix.analysis.python.scopes import Function
+from dagfix.analysis.python.tree import is_main_guard, module_of, symbol_of
+from dagfix.rewrite.edit import build
+from dagfix.rewrite.edit.editor import Editor
+from dagfix.rewrite.edit.free_names import FreeNames
+from dagfix.rewrite.engine.change import Change
+from dagfix.rewrite.engine.codemod import Blocked
+from dagfix.rewrite.engine.wording import dag_files
+from dagfix_codemods.first_use.getters import cache_decorator, cached_function, top_statement
+from dagfix_codemods.repeats.candidates import Repeated
+from dagfix_codemods.repeats.caveats import caveat_of
+
+_MOST_FILES_CLEARING = 10
+
+
+def read_through_getter(project: Project, repeated: Repeated) -> Change:
+    editor, places = Editor(project), sorted(repeated.places, key=lambda place: getattr(place, "lineno", 0))
+    first, (label, stem) = places[0], _named(project, repeated)
+    name, copy = project.fact(FreeNames).first_free(f"get_{stem}", module_of(first), first), editor.aside()
+    if isinstance(first, ast.With):
+        [only], [value] = first.body, repeated.results
+        if isinstance(only, ast.Assign) and len(only.targets) > 1:
+            raise Blocked.at(only, "it has several targets")
+        copy.replace(only, build.returns(copy.keep(value)))
+        body = copy.keep_statements([first])
+        lead = f"{ast.unparse(only.targets[0])} =" if isinstance(only, ast.Assign) else "return"
+        editor.replace(first, *build.statements(f"{lead} {name}()\n"))
+    else:
+        assert isinstance(first, ast.expr)
+        body = build.returns(copy.keep(first))
+        for place in repeated.results:
+            editor.replace(place, build.call(name))
+    editor.insert_above(top_statement(first), cached_function(editor, top_statement(first), name, body))
+    return _change(editor, first, label, f"Read {label} once in each parse, with {name}()", repeated)
+
+
+def cache_function(project: Project, repeated: Repeated) -> Change:
+    [function], editor = repeated.places, Editor(project)
+    assert isinstance(function, Function)
+    files = project.phases.paths(union(map(project.phases.parsing, repeated.results)))
+    if len(files) > _MOST_FILES_CLEARING:
+        raise Blocked.at(function, "too many files would have to clear its cache")
+    editor.decorate(function, cache_decorator(editor, function))
+    for module in (project.modules[path] for path in files):
+        last = next(statement for statement in reversed(module.tree.body) if not is_main_guard(statement))
+        own = module is module_of(function)
+        named = function.name if own else editor.need(last, _import_path(project, function, module), function.name)
+        clear = build.statement(build.call(build.attribute(named, "cache_clear")))
+        editor.insert_below(last, build.blank_line(), build.comment("# So that a task reads the file afresh."), clear)
+    return _change(editor, function, f"{function.name}()", f"Run {function.name}() once in each parse", repeated)
+
+
+def _change(editor: Editor, node: ast.AST, subject: str, title: str, repeated: Repeated) -> Change:
+    gain = f"done once, not again and again, in each parse of {dag_files(repeated.saving.files)}"
+    caveat = caveat_of(editor.project, repeated)
+    return editor.change(node, subject, title, gain=gain, saves=repeated.saving, caveat=caveat)
+
+
+def _import_path(project: Project, function: Function, importer: Module) -> str:
+    """As the code that this file loads spells it. Another spelling would load the module a second time."""
+    symbol, loaded = symbol_of(function), project.loads(importer.path)
+    aliases = (one for taker in (project.names.aliases(symbol)[1:] if symbol else ()) for one in taker.bindings)
+    for alias in aliases:
+        is_its_own_name = (
+            isinstance(alias, ast.alias) and module_of(alias).path in loaded and alias.name == function.name
+        )
+        if is_its_own_name and isinstance(alias, ast.alias) and not imported_module(alias).startswith("."):
+            return imported_module(alias)
+    raise Blocked.at(function, "no import shows how a DAG file would name it")
+
+
+def _named(project: Project, repeated: Repeated) -> tuple[str, str]:
+    """For a title, and for the new function."""
+    first = repeated.places[0]
+    if isinstance(first, ast.Call) and (read := read_of(project.names, first)):
+        label, words = read.label if read.key else ast.unparse(first), read.key or ast.unparse(read.key_node or first)
+        words += "_connection" * (read.kind == "Connection" and "conn" not in words.lower())
+    elif isinstance(first, ast.Call) and (function := defined_function(project.names, first.func)):
+        given = (str(one.value) for one in first.args if isinstance(one, ast.Constant))
+        label, words = (
+            f"{function.name}()",
+            "_".join([re.sub("^_*(get|load|read|fetch)_", "", function.name), *given, "once"]),
+        )
+    else:
+        names = sorted(project.fact(Staleness).file_names(repeated.survey))
+        label, words = (names[0], PurePath(names[0]).stem) if names else ("a file", "file")
+    return label, "_".join(re.findall("[a-z0-9]+", words.lower()))[:40].strip("_") or "value"

@@ -1,0 +1,4 @@
+from airflow import DAG
+from pandas import date_range
+
+dag = DAG("a", schedule=None, tags=[str(day.year) for day in date_range("2024", periods=1)])

@@ -1,0 +1,2 @@
+maps: maps.example
+books: books.example

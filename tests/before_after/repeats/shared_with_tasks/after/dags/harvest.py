@@ -1,0 +1,16 @@
+from airflow import DAG
+from airflow.operators.python import PythonOperator
+from catalog import entry, load_catalog
+
+
+def report(name):
+    return entry(name)["owner"]
+
+
+for name in load_catalog():
+    with DAG(name, schedule=None, default_args={"owner": entry(name)["owner"]}) as dag:
+        PythonOperator(task_id="report", python_callable=report, op_args=[name])
+    globals()[name] = dag
+
+# So that a task reads the file afresh.
+load_catalog.cache_clear()
