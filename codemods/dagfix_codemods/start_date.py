@@ -53,7 +53,7 @@ _IN_APPLY = "the start date no longer moves, so runs that it held back are made"
 
 
 def find(project: Project) -> Iterator[Change | Skip]:
-    for value, uses in _moving_dates(project).items():
+    for value, uses in project.fact(moving_dates).items():
         # The name or the place, and not the line, so that it stays the same while other changes are made.
         dates = [node for node in module_of(value).nodes(type(value)) if ast.dump(node) == ast.dump(value)]
         subject = f"{ast.unparse(value)} {len(dates) - dates.index(value)} from the end"
@@ -63,7 +63,7 @@ def find(project: Project) -> Iterator[Change | Skip]:
             yield skip_at(value, subject, "start_date follows the clock", blocked.obstacle)
 
 
-def _moving_dates(project: Project) -> dict[ast.expr, dict[ast.expr, set[ast.expr | None]]]:
+def moving_dates(project: Project) -> dict[ast.expr, dict[ast.expr, set[ast.expr | None]]]:
     """Each expression that reads the clock, with each place where it is given as a date, and the DAGs of that."""
     mappings = project.fact(Mappings)
     found: defaultdict[ast.expr, defaultdict[ast.expr, set[ast.expr | None]]] = defaultdict(lambda: defaultdict(set))

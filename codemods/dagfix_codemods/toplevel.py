@@ -43,6 +43,7 @@ from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.tree import (
     annotation_around,
     function_around,
+    is_inside,
     keyword,
     last_name,
     statement_of,
@@ -56,6 +57,7 @@ from dagfix.rewrite.engine.saving import Saving
 from dagfix.rewrite.engine.wording import dag_files
 from dagfix_codemods.first_use.plan import plan
 from dagfix_codemods.first_use.write import write_plan
+from dagfix_codemods.start_date import moving_dates
 
 _CHEAP = frozenset({"timedelta", "datetime", "getLogger", "format", "join", "getenv", "DAG", "dict", "Path"})
 # Seconds. A small file is read in less, and a function for it would not pay for its lines.
@@ -177,6 +179,8 @@ def _clock_in_dag_arguments(project: Project, module: Module) -> Iterator[Skip]:
                 seen.add(value)
                 pending += [value] if value is not part else []
             elif isinstance(part, ast.Call) and last_name(part.func) in _CLOCKS and project.names.qualified(part.func):
+                if any(is_inside(part, date) for date in project.fact(moving_dates)):
+                    continue  # `start_date` has a finding for it
                 obstacle = Obstacle.at(part, "the DAG differs at every parse", "write a fixed date")
                 subject = text_of(statement_of(part)).partition("\n")[0]
                 yield skip_at(part, subject, f"{last_name(part.func)}() is in a DAG's arguments", obstacle)

@@ -22,13 +22,14 @@ START = pendulum.datetime(2024, 1, 1, tz="Europe/Paris")
 
 def child():
     with DAG("legacy.load", schedule_interval="0 6 * * *", start_date=START) as dag:
-        BashOperator(task_id="copy", bash_command="copy {{ ds }} {{ next_ds }}")
+        BashOperator(task_id="copy", bash_command="copy {{ ds }}")
     return dag
 
 
 with DAG("legacy", schedule_interval="0 6 * * *", start_date=START) as dag:
     start = DummyOperator(task_id="start", retries=2, retry_delay=timedelta(minutes=1))
     note = PythonOperator(task_id="note", python_callable=print, op_args=["{{ yesterday_ds }}"], provide_context=True)
+    note >> BashOperator(task_id="next", bash_command="plan {{ next_ds }}")
     start >> SubDagOperator(task_id="load", subdag=child()) >> note
 
 unscheduled = DAG("unscheduled", start_date=START)

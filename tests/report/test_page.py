@@ -149,7 +149,8 @@ def held_back(root):
 
 
 def test_unproved_files_are_listed_and_helpers_support_no_claim_about_time(tmp_path):
-    script = 'return [seen("h1")[0], seen(".totals"), seen("#unproved-rows td"), seen("#unproved-rows code"), seen(".pill.good")];'
+    script = """return [
+        seen("h1")[0], seen(".totals"), seen("#unproved-rows td"), seen("#unproved-rows code"), seen(".pill.good")];"""
     title, totals, cells, code, green = in_browser(tmp_path, held_back(tmp_path), script)
     assert title.startswith("0 of 1 change proved") and "parse pass" not in title
     assert (totals, green, code) == ([], [], ["fivetran"])
@@ -196,7 +197,8 @@ def test_a_phone_shows_every_figure_and_id_without_a_swipe(tmp_path):
     write_report(tmp_path / "inner.html", many_changes(tmp_path))
     script = """<script>onload = () => {
         const cells = [...frames[0].document.querySelectorAll("td")].filter((cell) => cell.checkVisibility());
-        document.body.innerText = JSON.stringify([cells.length, Math.max(...cells.map((cell) => cell.getBoundingClientRect().right))]);
+        const edges = cells.map((cell) => cell.getBoundingClientRect().right);
+        document.body.innerText = JSON.stringify([cells.length, Math.max(...edges)]);
     }</script>"""
     inner = html.escape((tmp_path / "inner.html").read_text(encoding="utf-8"))
     (tmp_path / "phone.html").write_text(

@@ -15,7 +15,7 @@ from dagfix.analysis.python.hidden_uses import Obstacle
 from dagfix.analysis.python.import_graph import imported_module, imported_name
 from dagfix.analysis.python.locator import Local
 from dagfix.analysis.python.module import Module
-from dagfix.analysis.python.tree import statement_of
+from dagfix.analysis.python.tree import statement_of, symbol_of
 from dagfix.rewrite.engine.change import Advice, Change, Skip
 from dagfix.rewrite.engine.codemod import Blocked, skip_at
 from dagfix.rewrite.engine.saving import Saving
@@ -30,7 +30,8 @@ class Routes:
     def __init__(self, project: Project) -> None:
         self._project, self._loads = project, project.fact(LibraryLoads)
         self._outcomes: dict[Module, list[Move | Skip]] = {}
-        self._own_moves: list[Move] = []
+        self._optional: list[Move] = []
+        """Those that get no finding unless they pay: of the project's own modules, and of parts of a library."""
         self._staying: defaultdict[Module, set[str]] = defaultdict(set)
         """The heavy libraries that a module's own top level will still import."""
         self._weights: defaultdict[Module, frozenset[str]] = defaultdict(frozenset)
@@ -40,7 +41,7 @@ class Routes:
         for module in self._project.loaded_modules:
             self._decide(module)
         found = [outcome for module in self._project.loaded_modules for outcome in self._outcomes[module]]
-        moves = [*(outcome for outcome in found if isinstance(outcome, Move)), *self._own_moves]
+        moves = [*(outcome for outcome in found if isinstance(outcome, Move)), *self._optional]
         # A default change must pay without any decision. A decision may count on the others.
         results = self._weigh([move for move in moves if not move.change.caveat])
         if any(move.change.caveat for move in moves):
@@ -51,14 +52,14 @@ class Routes:
     def _weigh(self, moves: list[Move]) -> dict[Move, Change | Skip | None]:
         """A module's own move is settled first, since the moves inside it may rest on whether it is still loaded."""
         results: dict[Move, Change | Skip | None] = {}
-        own = set(self._own_moves)
+        optional = set(self._optional)
         while moves:
             gains = Gains(self._project, moves)
             idle = [move for move in moves if gains.slows_a_pass(move)]
-            idle = idle or [move for move in moves if move in own and not gains.pays(move)]
+            idle = idle or [move for move in moves if move in optional and not gains.pays(move)]
             is_last = not idle
             for move in idle or [move for move in moves if not gains.pays(move)]:
-                obstacle = gains.why_not(move) if move not in own and gains.is_loaded(move) else None
+                obstacle = gains.why_not(move) if move not in optional and gains.is_loaded(move) else None
                 results[move] = self._skip(move.group, obstacle) if obstacle else None
             moves = [move for move in moves if move not in results]
             if is_last:
@@ -75,7 +76,21 @@ class Routes:
                     found.append(outcome)
                 if (isinstance(outcome, Skip) or outcome.change.caveat) and not is_preloaded:
                     self._staying[module].update(group.libraries)
+                if isinstance(outcome, Skip) and self._project.costs:
+                    self._optional += self._part_that_can_move(group)
             self._decide_own_modules(module)
+
+    def _part_that_can_move(self, group: Group) -> list[Move]:
+        """One module of a library may be slow, and another that the parse needs quick. Only a profile can tell."""
+        by_name = [[alias for alias in group.aliases if symbol_of(alias) is symbol] for symbol in group.symbols]
+        aliases = [alias for own in by_name if self._can_move(Group(group.libraries, tuple(own))) for alias in own]
+        modules = (
+            name if (name := imported_name(one)) in self._project.costs.module_seconds else imported_module(one)
+            for one in aliases
+        )
+        part = Group(tuple(dict.fromkeys(modules)), tuple(aliases))
+        is_a_part = aliases and part.label != group.label
+        return [plan_move(self._project, part)] if is_a_part and self._can_move(part) else []
 
     def _decide_own_modules(self, module: Module) -> None:
         """Such an import moves only if that takes a library out of the file's load."""
@@ -86,7 +101,7 @@ class Routes:
         fixed = frozenset(self._staying[module]).union(*(weights[group] for group in planned if not planned[group]))
         moves = [move for group, move in planned.items() if move and weights[group] - fixed]
         self._weights[module] = fixed.union(*(weights[move.group] for move in moves if move.change.caveat))
-        self._own_moves += moves
+        self._optional += moves
 
     def _weight(self, alias: ast.alias) -> frozenset[str]:
         modules = self._project.imports.run_by_name(alias)

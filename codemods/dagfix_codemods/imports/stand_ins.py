@@ -52,14 +52,9 @@ def wrap(editor: Editor, symbol: Symbol, callables: Sequence[ast.expr]) -> list[
         call = build.template(
             "{picking}({function})(*op_args, **op_kwargs)", picking=picking, function=build.expression(text)
         )
-        [wrapper] = build.statements(f"def {name}(*op_args, **op_kwargs): pass\n")
-        body = build.function(
-            name,
-            *_docstring(editor, place, "Import the callable in the task, not at each parse."),
-            *_imports(symbol),
-            build.returns(call),
-        ).body
-        editor.insert_above(place, wrapper.with_changes(body=body))
+        about = _docstring(editor, place, "Import the callable in the task, not at each parse.")
+        wrapper = build.function(name, *about, *_imports(symbol), build.returns(call))
+        editor.insert_above(place, wrapper.with_changes(params=build.any_parameters("op_args", "op_kwargs")))
         for named in alike:
             editor.replace(named, name)
     return [WrappedCallable(last_name(alike[0])) for alike in by_text.values()]

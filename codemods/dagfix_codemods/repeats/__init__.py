@@ -2,7 +2,7 @@
 
 ## What it does
 - A read that is the same each time, in code that only the parse runs, becomes a call of a cached function. So does
-  such a call of one of your own functions.
+  such a call of one of your own functions. Three or more Variables in a file share one function.
 - A function without parameters that loads a file for the parse and for tasks alike gets `@cache`. Each DAG file that
   calls it ends by clearing that cache, so a task reads the file afresh.
 
@@ -21,21 +21,36 @@ source, if a call inside is not known to be harmless, if a task may wait for the
 module and so keeps the result for good, or if the project's tests give the source several values.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
 from dagfix.analysis.project import Project
+from dagfix.analysis.python.module import Module
+from dagfix.analysis.python.tree import module_of
 from dagfix.rewrite.engine.change import Change
 from dagfix.rewrite.engine.codemod import Blocked
-from dagfix_codemods.repeats.candidates import repeated_functions, repeated_reads
-from dagfix_codemods.repeats.write import cache_function, read_through_getter
+from dagfix_codemods.repeats.candidates import Repeated, repeated_functions, repeated_reads
+from dagfix_codemods.repeats.caveats import caveat_of
+from dagfix_codemods.repeats.write import cache_function, is_plain_read, read_through_getter, read_through_one_getter
+
+# More Variables in one file share a function.
+_MOST_GETTERS = 2
 
 
 def find(project: Project) -> Iterator[Change]:
     """What stays has its finding from `variables` or `toplevel`."""
+    by_module: defaultdict[Module, list[Repeated]] = defaultdict(list)
     for repeated in repeated_reads(project):
+        by_module[module_of(repeated.places[0])].append(repeated)
+    for found in by_module.values():
+        alike = [one for one in found if is_plain_read(project, one) and not caveat_of(project, one)]
+        alike = alike if len(alike) > _MOST_GETTERS else []
         with suppress(Blocked):
-            yield read_through_getter(project, repeated)
+            yield from [read_through_one_getter(project, alike)] if alike else ()
+        for repeated in (one for one in found if one not in alike):
+            with suppress(Blocked):
+                yield read_through_getter(project, repeated)
     for repeated in repeated_functions(project):
         with suppress(Blocked):
             yield cache_function(project, repeated)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from dataclasses import replace
 from pathlib import PurePath
 
 from dagfix.analysis.airflow.lookups import read_of
@@ -12,12 +13,13 @@ from dagfix.analysis.project import Project
 from dagfix.analysis.python.import_graph import imported_module
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function
-from dagfix.analysis.python.tree import is_main_guard, module_of, symbol_of
+from dagfix.analysis.python.tree import is_main_guard, module_of, span, symbol_of
 from dagfix.rewrite.edit import build
 from dagfix.rewrite.edit.editor import Editor
 from dagfix.rewrite.edit.free_names import FreeNames
 from dagfix.rewrite.engine.change import Change
 from dagfix.rewrite.engine.codemod import Blocked
+from dagfix.rewrite.engine.saving import total
 from dagfix.rewrite.engine.wording import dag_files
 from dagfix_codemods.first_use.getters import cache_decorator, cached_function, top_statement
 from dagfix_codemods.repeats.candidates import Repeated
@@ -45,6 +47,29 @@ def read_through_getter(project: Project, repeated: Repeated) -> Change:
             editor.replace(place, build.call(name))
     editor.insert_above(top_statement(first), cached_function(editor, top_statement(first), name, body))
     return _change(editor, first, label, f"Read {label} once in each parse, with {name}()", repeated)
+
+
+def is_plain_read(project: Project, repeated: Repeated) -> bool:
+    """Of a Variable, with arguments that a cache can take for its key."""
+    call = repeated.places[0]
+    if not isinstance(call, ast.Call) or not (read := read_of(project.names, call)) or read.kind != "Variable":
+        return False
+    return all(isinstance(given, ast.Constant) for given in (*call.args, *(one.value for one in call.keywords)))
+
+
+def read_through_one_getter(project: Project, reads: list[Repeated]) -> Change:
+    calls = sorted((call for one in reads for call in one.results if isinstance(call, ast.Call)), key=span)
+    editor, first = Editor(project), calls[0]
+    name = project.fact(FreeNames).first_free("get_variable", module_of(first), first)
+    read = build.returns(build.expression(f"{ast.unparse(first.func)}(*args, **kwargs)"))
+    getter = cached_function(editor, top_statement(first), name, read)
+    editor.insert_above(top_statement(first), getter.with_changes(params=build.any_parameters("args", "kwargs")))
+    for call in calls:
+        editor.replace(call.func, name)
+    together = replace(reads[0], saving=total(one.saving for one in reads))
+    return _change(
+        editor, first, "Variables", f"Read {len(reads)} Variables once in each parse, with {name}()", together
+    )
 
 
 def cache_function(project: Project, repeated: Repeated) -> Change:

@@ -5,13 +5,11 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from dagfix.probe.encode import is_plain
-from dagfix.probe.portable import DAG_SETTINGS, TASK_SETTINGS, PortableEncoder, Runs, settings_of
-
 from . import scratch
 from .airflow_api import subdag_of
-from .encode import Encoder, attributes
+from .encode import Encoder, attributes, is_plain
 from .forks import Message
+from .portable import DAG_SETTINGS, TASK_SETTINGS, PortableEncoder, Runs, settings_of
 from .reach import Reach
 from .render import Renderer, Unrendered, stand_in_for_xcoms, values_of
 

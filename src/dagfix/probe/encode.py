@@ -35,7 +35,10 @@ _SELF_DESCRIBING = (
     re.Pattern,
     logging.Logger,
 )
-_MAX_OBJECT_DEPTH = 8
+_MAX_OBJECT_DEPTH, _MOST_OBJECTS = 8, 2_000
+
+# Thousands of tasks may hold one large object. A text that was cut short deep inside depends on the way there.
+_known: dict[tuple[int, int, bool], tuple[Any, str, list[Any]]] = {}
 
 
 def task_reference(dag_id: object, task_id: object) -> str:
@@ -92,6 +95,7 @@ class Encoder:
         self.marks_json = False
         """Whether a JSON placeholder differs from its text, as a real value would unless it is a string."""
         self._open: set[int] = set()
+        self._objects_left = self._cuts = 0
 
     def encode(self, value: Any, depth: int = 0) -> str:
         kind = type(value)
@@ -105,6 +109,7 @@ class Encoder:
         if issubclass(kind, _SELF_DESCRIBING):
             return _ADDRESS.sub("", repr(value))
         if id(value) in self._open:
+            self._cuts += 1
             return "..."
         self._open.add(id(value))
         try:
@@ -151,7 +156,19 @@ class Encoder:
         fields = attributes(value)
         if not fields:
             return _ADDRESS.sub("", repr(value))
-        if depth >= _MAX_OBJECT_DEPTH:
+        known = _known.get((id(value), depth, self.marks_json))
+        if known:
+            self.code += known[2]
+            return known[1]
+        self._objects_left = self._objects_left - 1 if depth else _MOST_OBJECTS
+        # The state of a database row leads to all of Airflow's tables.
+        if depth >= _MAX_OBJECT_DEPTH or self._objects_left <= 0 or type(value).__module__.startswith("sqlalchemy.orm"):
+            self._cuts += not type(value).__module__.startswith("sqlalchemy.orm")
             return f"<{type(value).__name__}>"
+        cuts, code_before = self._cuts, len(self.code)
         inner = ", ".join(f"{name}={self.encode(fields[name], depth + 1)}" for name in sorted(fields, key=str))
-        return f"{type(value).__name__}({inner})"
+        text = f"{type(value).__name__}({inner})"
+        if self._cuts == cuts or not depth:
+            code = list({id(one): one for one in self.code[code_before:]}.values())
+            _known[id(value), depth, self.marks_json] = value, text, code
+        return text

@@ -6,8 +6,8 @@ import datetime
 import enum
 from typing import Any
 
-from dagfix.probe.airflow_api import find, is_airflow_2, serializer
-from dagfix.probe.encode import Encoder, attributes, is_the_projects
+from .airflow_api import find, is_airflow_2, serializer
+from .encode import Encoder, attributes, is_the_projects
 
 DAG_SETTINGS = ("max_active_runs", "dagrun_timeout", "on_failure_callback", "on_success_callback", "tags", "params")
 TASK_SETTINGS = (

@@ -9,13 +9,11 @@ import re
 import types
 from typing import Any, Callable
 
-from dagfix.probe.airflow_api import is_airflow_2
-from dagfix.probe.portable import Runs
-
-from .airflow_api import find
+from .airflow_api import find, is_airflow_2
 from .branches import Parts
 from .encode import attributes, task_reference
 from .placeholders import Json
+from .portable import Runs
 
 # Each as the number of schedule intervals, and then of minutes, from the logical date.
 _DATES = {
@@ -75,7 +73,7 @@ class Renderer:
     def __init__(self, dag: Any, runs: Runs | None = None) -> None:
         """With `runs`, the imagined run is one that this DAG's timetable gives on this Airflow."""
         self._dag, self._is_real = dag, runs is not None
-        self._environment = dag.get_template_env()
+        self._environment = _compiling_once(dag.get_template_env())
         self._parts = Parts(self._environment)
         start, day = find("pendulum").datetime(2024, 3, 5, 6, 7, 8), datetime.timedelta(days=1)
         schedule = getattr(dag, "schedule_interval", None) or getattr(dag, "schedule", None)
@@ -166,6 +164,26 @@ class Renderer:
             "test_mode": False,
         }
         return context
+
+
+_compiled: dict[tuple[Any, ...], Any] = {}
+
+
+def _compiling_once(environment: Any) -> Any:
+    """A factory's DAGs have the same thousands of texts, and Jinja takes a millisecond to compile each."""
+    plain = (value for value in vars(environment).values() if isinstance(value, (str, bool, type(None))))
+    settings = (type(environment), *plain, *environment.extensions, *environment.filters.items(), environment.finalize)
+    key, compile_anew = _compiled.setdefault(settings, len(_compiled)), type(environment).compile
+
+    def compile_once(source: Any, *where: Any, **options: Any) -> Any:
+        if not isinstance(source, str) or options:
+            return compile_anew(environment, source, *where, **options)
+        if (key, source, *where) not in _compiled:
+            _compiled[(key, source, *where)] = compile_anew(environment, source, *where)
+        return _compiled[(key, source, *where)]
+
+    environment.compile = compile_once
+    return environment
 
 
 def values_of(params: Any) -> dict[str, Any]:

@@ -71,7 +71,7 @@ def _proof_line(evidence: Evidence) -> tuple[str, str]:
     if not evidence.verified:
         return "Not proved: the DAGs were not compared, because of --no-verify.", "bold yellow"
     if evidence.shows_nothing:
-        return f"Not proved: no file could be loaded and compared on Airflow {version}.", "bold yellow"
+        return f"Not proved: no file was shown to give the same DAGs on Airflow {version}.", "bold yellow"
     verb = "gives" if len(same) == 1 else "give"
     line = f"Proof on Airflow {version}: {len(same):,} of {counted(every, 'file')} {verb} the same DAGs"
     if intended := sum(difference.intended for file in same for difference in file.differences):

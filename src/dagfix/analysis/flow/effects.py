@@ -11,7 +11,7 @@ from dagfix.analysis.flow.calls import defined_function
 from dagfix.analysis.flow.callsites import CallSites, self_class
 from dagfix.analysis.flow.kinds import Kinds
 from dagfix.analysis.flow.mappings import Mappings
-from dagfix.analysis.flow.values import assigned_value, is_mutating_method
+from dagfix.analysis.flow.values import assigned_value, follow, is_mutating_method
 from dagfix.analysis.libraries.known_calls import Does, Kind, calls_at_once, known_call
 from dagfix.analysis.libraries.slow_calls import HOOK, work_of
 from dagfix.analysis.project import Project
@@ -203,6 +203,7 @@ class Effects:
                     survey.effects.append(Effect(Does.UNKNOWN, definition))
 
     def _is_quiet_decorator(self, decorator: ast.expr) -> bool:
+        decorator = follow(self._names, decorator)  # such as `patient = retry(...)`
         callee = decorator.func if isinstance(decorator, ast.Call) else decorator
         dotted = self._names.qualified(callee)
         if dotted is None:

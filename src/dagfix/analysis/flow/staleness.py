@@ -6,10 +6,13 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import takewhile
 
 from dagfix.analysis.airflow.api import task_decorator
 from dagfix.analysis.flow.call_graph import Code
+from dagfix.analysis.flow.calls import defined_function
 from dagfix.analysis.flow.effects import Effect, Effects, Survey, evaluated
+from dagfix.analysis.flow.kinds import Kinds
 from dagfix.analysis.flow.mappings import Mappings
 from dagfix.analysis.flow.strings import HOLE, known_text, may_equal
 from dagfix.analysis.libraries.known_calls import ENVIRONMENT_WORDS, Does, Kind, known_call
@@ -17,6 +20,8 @@ from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function, Scope
 from dagfix.analysis.python.tree import (
+    ancestors,
+    block_of,
     class_around,
     inner_scope,
     last_line,
@@ -28,6 +33,10 @@ from dagfix.analysis.python.tree import (
 )
 
 _AIRFLOW_KEYS = "AIRFLOW_" + HOLE
+_ALWAYS_EVALUATE_THEIR_PARTS = (
+    *(ast.Expr, ast.Assign, ast.AugAssign, ast.Return, ast.Call, ast.keyword, ast.BinOp, ast.Attribute, ast.Subscript),
+    *(ast.JoinedStr, ast.FormattedValue, ast.List, ast.Tuple, ast.Dict),
+)
 _KEYED = ("os.getenv", "os.environ.get", "os.environ.setdefault", "os.environ.pop", "os.putenv", "os.unsetenv")
 
 
@@ -72,7 +81,30 @@ class Staleness:
                 unit.module is not module_of(place) or last_line(node) > place.lineno
             )
 
-        return next((found for found in suspects if found.change and is_later(found.change)), None)
+        later = (found for found in suspects if found.change and is_later(found.change))
+        return next(
+            (found for found in later if found.change and not self._follows_a_use(found.change, set(uses))), None
+        )
+
+    def _follows_a_use(self, change: ast.AST, uses: set[ast.AST]) -> bool:
+        """A statement above it, in its own function, has surely made the value by then."""
+        around = takewhile(lambda node: not isinstance(node, Code | ast.Module), (change, *ancestors(change)))
+        statements = (node for node in around if isinstance(node, ast.stmt))
+        earlier = (other for own in statements for other in block_of(own) if other.lineno < own.lineno)
+        return any(self._surely_runs(statement, uses, ()) for statement in earlier)
+
+    def _surely_runs(self, node: ast.AST, uses: set[ast.AST], inside: tuple[Function, ...]) -> bool:
+        if node in uses:
+            return True
+        if not isinstance(node, _ALWAYS_EVALUATE_THEIR_PARTS):
+            return False
+        function = defined_function(self._project.names, node.func) if isinstance(node, ast.Call) else None
+        if isinstance(function, ast.FunctionDef) and not function.decorator_list and function not in inside:
+            straight = takewhile(lambda statement: isinstance(statement, _ALWAYS_EVALUATE_THEIR_PARTS), function.body)
+            is_lazy = any(isinstance(part, ast.Yield | ast.YieldFrom) for part in ast.walk(function))
+            if not is_lazy and any(self._surely_runs(statement, uses, (*inside, function)) for statement in straight):
+                return True
+        return any(self._surely_runs(part, uses, inside) for part in ast.iter_child_nodes(node))
 
     def between_runs(self, survey: Survey, places: Sequence[ast.AST]) -> Conflict | None:
         """Between what the surveyed code reads, and all that may run after it has first run at one of the places."""
@@ -246,7 +278,11 @@ class Staleness:
         mappings, pending = self._project.fact(Mappings), list(parts)
         seen = set(pending)
         for node in pending:
-            if not isinstance(node, Code | ast.ClassDef | ast.Constant):
+            # What was read from a file is not its path.
+            is_content = (
+                isinstance(node, ast.Call) and known_call(self._project.fact(Kinds).callee(node)).does & Does.READS_FILE
+            )
+            if not is_content and not isinstance(node, Code | ast.ClassDef | ast.Constant):
                 values = mappings.values(node)
                 inner = (
                     values

@@ -42,6 +42,7 @@ class Trial:
         if not self._sandbox.options.verify:
             return ()
         allowed: set[ChangeId] = set()
+        as_a_whole = dict(self.judgements)
         while True:
             kept = {each.finding.id: each for each in verdicts_on(self.rewrite, self.judgements, self._project.layout)}
             unproved = [each for key, each in kept.items() if each.doubt and key not in allowed]
@@ -49,9 +50,16 @@ class Trial:
             held = [replace(each, status="held_back") for each in unproved if each.finding.id not in allowed]
             if not held:
                 break
+            if self._dropped and self._sandbox.old_airflow:
+                held = [replace(each, doubt=_BUILDS_ON_ANOTHER) for each in held]
             # What remains is other code than was proved, wherever it shares a file with these.
             self._drop(held)
             self._judge_the_rest()
+        if self._sandbox.old_airflow:
+            # How a file fails on the new Airflow without its changes tells nobody anything.
+            self.judgements |= {
+                path: as_a_whole[path] for path in as_a_whole if path in self.judgements and self.judgements[path].doubt
+            }
         verdicts = kept | self._dropped
         return tuple(verdicts.get(f.id) or ChangeVerdict(f, "held_back", (), _BUILDS_ON_ANOTHER) for f in approved)
 

@@ -206,6 +206,7 @@ class Sandbox:
             tuple(
                 os.path.relpath(r, self.scratch.root) if r.is_relative_to(inside) else str(r)
                 for r in self._import_roots
+                if not r.is_relative_to(self.scratch.home)
             ),
             self._probe.isolation,
             tuple(keys.get("variable", ())),

@@ -84,8 +84,8 @@ def _costs(sandbox: Sandbox, side: Side, load: Load, spent: list[list[Any]], sec
             done = work.get(Line(Path(cost.site.path), cost.site.line), Work())
             builds = building[cost.site] > part / 2 and not done.own_lookups
             cost = replace(cost, label=code[:120], calls=done.calls, lookups=done.own_lookups, builds_tasks=builds)
-        elif cost.kind == "import" and cost.label not in code:  # its name may have been computed from a value
-            cost = replace(cost, label=load.veil.hide(cost.label))
+        elif cost.kind == "import" and load.veil.drawn and not code.startswith(("import ", "from ")):
+            cost = replace(cost, label=f"by {code[:100]}")  # its name may have been computed from a value
         costs.append(replace(cost, seconds=part))
     return tuple(costs)
 

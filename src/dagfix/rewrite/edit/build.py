@@ -157,6 +157,11 @@ def function(
     )
 
 
+def any_parameters(positional: str, keywords: str) -> cst.Parameters:
+    """`*positional, **keywords`."""
+    return cst.Parameters(star_arg=cst.Param(cst.Name(positional)), star_kwarg=cst.Param(cst.Name(keywords)))
+
+
 def with_block(managers: Sequence[Operand], *body: Statement, as_name: str | None = None) -> Block:
     """`as_name` is the last manager's."""
     items = [cst.WithItem(name(manager)) for manager in managers]

@@ -34,9 +34,11 @@ class Saving:
         return seconds + self.lookups * _SECONDS_OF_A_LOOKUP
 
     def __str__(self) -> str:
-        parts = [f"{duration(self.warm)} in each pass"] if (self.warm or 0) >= 0.0005 else []
-        parts += [f"{duration(self.cold)} at a task's start"] if (self.cold or 0) >= 0.0005 else []
-        return ", ".join(parts + [f"{counted(self.lookups, 'look-up')} in each pass"] * bool(self.lookups))
+        warm = [duration(self.warm)] * ((self.warm or 0) >= 0.0005) + [counted(self.lookups, "look-up")] * bool(
+            self.lookups
+        )
+        cold = [f"{duration(self.cold)} at a task's start"] * ((self.cold or 0) >= 0.0005)
+        return ", ".join([f"{' and '.join(warm)} in each pass"] * bool(warm) + cold)
 
 
 def total(savings: Iterable[Saving]) -> Saving:
