@@ -38,3 +38,18 @@ def test_one_line_names_the_cause(root, words, cause):
     (line,) = done.stderr.splitlines()
     assert line.startswith("dagfix: error: ")
     assert cause in line
+
+
+@pytest.mark.parametrize(
+    "words", [("--variables", "values.json", "--report", "./values.json"), ("--report", "variables.json")]
+)
+def test_a_report_does_not_overwrite_what_the_run_reads(root, words):
+    before = snapshot(lay_out(root, {words[-1]: '{"bucket": "prod"}'}))
+    done = dagfix(root, "apply", "dags", "--dry-run", *words)
+    assert (done.returncode, snapshot(root)) == (2, before)
+    assert "dagfix reads that file" in done.stderr
+
+
+def test_a_hard_link_is_not_parted_without_a_word(root, tmp_path):
+    (tmp_path / "twin.py").hardlink_to(root / "dags/report.py")
+    assert "No longer hard links" in dagfix(root, "apply", "dags", "--no-verify", "--no-measure").stderr

@@ -337,3 +337,22 @@ HOUR_LIMIT = "execution_timeout=timedelta(hours=1)"
 def test_the_options_and_policies_of_the_project_count(tmp_path, files, more, mode, timeout):
     found = outcome(tmp_path, file(more), files=files)
     assert (found[0][: len(mode)], found[1]) == (mode, timeout)
+
+
+def test_an_sla_counts_only_in_its_own_dag_though_one_class_builds_them_all(tmp_path):
+    code = """
+        from datetime import timedelta
+        from airflow import DAG
+        from airflow.sensors.filesystem import FileSensor
+
+        class TeamDag(DAG):
+            def __init__(self, name):
+                super().__init__(name, schedule="@daily")
+
+        with TeamDag("patient"):
+            FileSensor(task_id="a", filepath="a", mode="reschedule", sla=timedelta(days=30))
+        with TeamDag("hasty"):
+            FileSensor(task_id="b", filepath="b", mode="reschedule")
+        """
+    findings = rewrite(write_files(tmp_path, {"dags/d.py": code}), ["sensors"]).findings
+    assert [(finding.line, finding.outcome) for finding in findings] == [(12, "fixed")]

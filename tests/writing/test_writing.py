@@ -2,6 +2,7 @@ import errno
 import multiprocessing
 import os
 import resource
+import shutil
 import signal
 import zipfile
 from itertools import count
@@ -153,8 +154,42 @@ def test_a_failure_at_any_step_tears_nothing_and_can_be_undone(tmp_path, fail):
 def test_a_killed_undo_can_be_repeated(root):
     write(root, changes(root))
     assert in_child(lambda: (failing_from(4, kill), undo(root))) == -signal.SIGKILL
+    with pytest.raises(DagfixError, match="run 'dagfix undo'"):
+        refuse_if_interrupted(root)
     undo(root)
     assert snapshot(root) == FILES
+
+
+def test_ctrl_c_does_not_leave_half_an_undo(root, monkeypatch):
+    write(root, changes(root))
+    replace, calls = Path.replace, count()
+
+    def interrupted_once(*arguments):
+        if next(calls) == 1:
+            raise KeyboardInterrupt
+        return replace(*arguments)
+
+    monkeypatch.setattr(Path, "replace", interrupted_once)
+    undo(root)
+    assert (snapshot(root), journal_paths(root)) == (FILES, [])
+
+
+def test_extended_attributes_are_kept(root):
+    try:
+        os.setxattr(root / "dags/a.py", "user.team", b"data")
+    except (OSError, AttributeError):
+        pytest.skip("this file system has none")
+    write(root, changes(root))
+    assert os.getxattr(root / "dags/a.py", "user.team") == b"data"
+
+
+def test_a_journal_of_0_1_is_undone(tmp_path):
+    """The released build wrote it, for a changed file with a byte order mark and for a new one."""
+    released = Path(__file__).with_name("written_by_0_1")
+    shutil.copytree(released / "after", tmp_path, dirs_exist_ok=True)
+    lay_out(tmp_path, {".dagfix/undo/1.json": (released / "journal.json").read_bytes()})
+    assert len(undo(tmp_path).removed) == 1
+    assert snapshot(tmp_path) == snapshot(released / "before")
 
 
 def test_undo_keeps_a_later_edit_and_the_files_related_to_it(root):

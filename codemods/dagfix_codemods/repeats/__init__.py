@@ -3,8 +3,8 @@
 ## What it does
 - A read that is the same each time, in code that only the parse runs, becomes a call of a cached function. So does
   such a call of one of your own functions. Three or more Variables in a file share one function.
-- A function without parameters that loads a file for the parse and for tasks alike gets `@cache`. Each DAG file that
-  calls it ends by clearing that cache, so a task reads the file afresh.
+- A function without parameters that serves the parse and tasks alike gets a small decorator, whose cache is on only
+  while a DAG file builds its DAGs. A task reads afresh at each call.
 
 ## Why
 A factory that reads one Variable or reopens one catalog for each of 100 DAGs pays 100 times at every parse.
@@ -13,12 +13,12 @@ A factory that reads one Variable or reopens one catalog for each of 100 DAGs pa
 - A read whose key or path changes from one time to the next.
 - A Variable that the project also sets, a result that is used up as it is read, and work that reads the clock or
   changes something.
-- A Variable or Connection in a function that tasks call too: a task must see the value of that moment.
+- A function with parameters that tasks call from the same place as the parse.
 
 ## Safety
-All the callers in one parse now share one result. It needs a decision if some code may change that result or its
-source, if a call inside is not known to be harmless, if a task may wait for the file to change, if a plugin loads the
-module and so keeps the result for good, or if the project's tests give the source several values.
+All the callers in one parse now share one result. It needs a decision if the parse may change that result or its
+source, if a call inside is not known to be harmless, if a plugin loads the module and so keeps the result for good, or
+if the project's tests give the source several values.
 """
 
 from collections import defaultdict

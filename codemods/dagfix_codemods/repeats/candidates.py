@@ -59,19 +59,14 @@ def repeated_reads(project: Project) -> Iterator[Repeated]:
 
 
 def repeated_functions(project: Project) -> Iterator[Repeated]:
-    """Those that load a file, and that the parse and tasks call from the same place."""
-    holders = dict.fromkeys(function_around(call) for call in _sources(project) if not read_of(project.names, call))
+    """Those that the parse and tasks call from the same place."""
+    holders = dict.fromkeys(function_around(call) for call in _sources(project))
     for function in filter(None, holders):
         is_plain = not (function.decorator_list or class_around(function) or function_around(function))
         takes_nothing = not (parameters(function) or function.args.vararg or function.args.kwarg)
         calls = project.fact(CallSites).calls(function) if is_plain and takes_nothing else None
         shared = any(project.phases.parsing(call) and project.phases.may_run_in_task(call) for call in calls or ())
-        if (
-            calls
-            and shared
-            and not project.fact(Effects).of(function).reads
-            and project.fact(Repetition).in_one_parse(*calls)
-        ):
+        if calls and shared and project.fact(Repetition).in_one_parse(*calls):
             yield from _if_it_pays(project, [function], list(calls), list(calls))
 
 

@@ -2,21 +2,22 @@
 
 import ast
 import re
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import PurePath
 
 from dagfix.analysis.airflow.lookups import read_of
-from dagfix.analysis.airflow.processes import union
 from dagfix.analysis.flow.calls import defined_function
 from dagfix.analysis.flow.staleness import Staleness
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.import_graph import imported_module
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function
-from dagfix.analysis.python.tree import is_main_guard, module_of, span, symbol_of
+from dagfix.analysis.python.tree import module_of, span, symbol_of
 from dagfix.rewrite.edit import build
 from dagfix.rewrite.edit.editor import Editor
 from dagfix.rewrite.edit.free_names import FreeNames
+from dagfix.rewrite.edit.syntax import code
 from dagfix.rewrite.engine.change import Change
 from dagfix.rewrite.engine.codemod import Blocked
 from dagfix.rewrite.engine.saving import total
@@ -25,7 +26,25 @@ from dagfix_codemods.first_use.getters import cache_decorator, cached_function, 
 from dagfix_codemods.repeats.candidates import Repeated
 from dagfix_codemods.repeats.caveats import caveat_of
 
-_MOST_FILES_CLEARING = 10
+_MOST_FILES_EDITED = 10
+_CACHED_WHILE_PARSING = '''\
+class {name}:
+    """Runs a function once while the DAGs are built. A task gets a fresh result."""
+
+    def __init__(self, function):
+        self._function = self._current = function
+
+    def __call__(self):
+        return self._current()
+
+    def start_caching(self):
+        """Call it before the DAGs are built."""
+        self._current = {cache}(self._function)
+
+    def stop_caching(self):
+        """Call it afterwards."""
+        self._current = self._function
+'''
 
 
 def read_through_getter(project: Project, repeated: Repeated) -> Change:
@@ -75,16 +94,23 @@ def read_through_one_getter(project: Project, reads: list[Repeated]) -> Change:
 def cache_function(project: Project, repeated: Repeated) -> Change:
     [function], editor = repeated.places, Editor(project)
     assert isinstance(function, Function)
-    files = project.phases.paths(union(map(project.phases.parsing, repeated.results)))
-    if len(files) > _MOST_FILES_CLEARING:
-        raise Blocked.at(function, "too many files would have to clear its cache")
-    editor.decorate(function, cache_decorator(editor, function))
-    for module in (project.modules[path] for path in files):
-        last = next(statement for statement in reversed(module.tree.body) if not is_main_guard(statement))
+    by_module: defaultdict[Module, list[ast.stmt]] = defaultdict(list)
+    for statement in project.fact(Staleness).entrances(repeated.results):
+        by_module[module_of(statement)] += [statement] if project.phases.parsing(statement) else []
+    by_module = defaultdict(
+        list, {module: found for module, found in by_module.items() if module.path in project.dag_files and found}
+    )
+    if not 0 < len(by_module) <= _MOST_FILES_EDITED:
+        raise Blocked.at(function, "too many files would have to turn its cache on")
+    name = project.fact(FreeNames).first_free("CachedWhileParsing", module_of(function), function)
+    template = _CACHED_WHILE_PARSING.format(name=name, cache=code(cache_decorator(editor, function)))
+    editor.insert_above(function, *build.statements(template))
+    editor.decorate(function, build.name(name))
+    for module, (first, *others) in by_module.items():
         own = module is module_of(function)
-        named = function.name if own else editor.need(last, _import_path(project, function, module), function.name)
-        clear = build.statement(build.call(build.attribute(named, "cache_clear")))
-        editor.insert_below(last, build.blank_line(), build.comment("# So that a task reads the file afresh."), clear)
+        named = function.name if own else editor.need(first, _import_path(project, function, module), function.name)
+        editor.insert_above(first, build.statement(build.call(build.attribute(named, "start_caching"))))
+        editor.insert_below([first, *others][-1], build.statement(build.call(build.attribute(named, "stop_caching"))))
     return _change(editor, function, f"{function.name}()", f"Run {function.name}() once in each parse", repeated)
 
 

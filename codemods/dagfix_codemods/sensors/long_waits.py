@@ -18,9 +18,10 @@ from dagfix.analysis.flow.backward import NONE
 from dagfix.analysis.flow.durations import DAY, HOUR, UNITS, is_duration, seconds
 from dagfix.analysis.flow.mappings import Mappings
 from dagfix.analysis.flow.strings import HOLE, may_equal
+from dagfix.analysis.flow.values import follow
 from dagfix.analysis.libraries.known_calls import Does
 from dagfix.analysis.project import Project
-from dagfix.analysis.python.tree import argument, last_name, parent, string_value
+from dagfix.analysis.python.tree import argument, function_around, last_name, parent, string_value
 from dagfix_codemods.sensors.poke import Poke
 from dagfix_codemods.sensors.retries import longest_pauses
 from dagfix_codemods.sensors.settings import Settings
@@ -42,7 +43,7 @@ def signs_of_waiting(poke: Poke, settings: Settings) -> Iterator[float]:
     yield longest_pauses(project, settings) or 0
     yield from _own_signs(poke, settings)
     for dag in sensor.dags.found:
-        yield project.fact(_Runs).longest_sla(dag)
+        yield project.fact(_Runs).longest_sla(dag, project.fact(_Runs).made_at(sensor.dags))
     own_interval = min(filter(None, project.fact(Dags).intervals(sensor.dags)), default=0)
     for dag in project.fact(_Runs).awaited_by(sensor):
         yield project.fact(_Runs).length(dag)
@@ -186,7 +187,7 @@ class _Runs:
         self._project = project
         self._tasks = project.fact(Tasks)
         self._lengths: dict[ast.expr, float] = {}
-        self._slas: dict[ast.expr, float] = {}
+        self._slas: dict[ast.expr, list[tuple[frozenset[ast.expr], float]]] = {}
 
     def awaited_by(self, sensor: Sensor, argument_name: str = "external_dag_id") -> list[ast.expr]:
         """An id of which nothing is known is taken for that of a DAG elsewhere."""
@@ -206,11 +207,20 @@ class _Runs:
                     found[text].append(dag)
         return found
 
-    def longest_sla(self, dag: ast.expr) -> float:
+    def longest_sla(self, dag: ast.expr, made_at: frozenset[ast.expr] = frozenset()) -> float:
+        """One line in a helper may build every DAG. `made_at` then tells them apart, by the helper's calls."""
         if dag not in self._slas:
-            slas = (task.settings.values.get("sla", ()) for task in self._tasks.of_dag(dag))
-            self._slas[dag] = max((_longest(self._project, written) for written in slas), default=0)
-        return self._slas[dag]
+            written = ((task, task.settings.values.get("sla", ())) for task in self._tasks.of_dag(dag))
+            self._slas[dag] = [
+                (self.made_at(task.dags), _longest(self._project, slas)) for task, slas in written if slas
+            ]
+        return max((sla for other, sla in self._slas[dag] if made_at & other or not (made_at and other)), default=0)
+
+    def made_at(self, dags: Owners) -> frozenset[ast.expr]:
+        """The top-level calls that give the DAGs. Empty unless all are known."""
+        calls = frozenset(follow(self._project.names, written) for written in dags.written)
+        is_known = not dags.unknown and all(isinstance(call, ast.Call) and not function_around(call) for call in calls)
+        return calls if is_known else frozenset()
 
     def length(self, dag: ast.expr) -> float:
         if dag not in self._lengths:

@@ -12,7 +12,7 @@ from rich.console import Console
 from dagfix.cli.choices import repeated_words
 from dagfix.cli.evidence_run import Loading, how_to_get_airflow
 from dagfix.cli.python_too_old import say_if_python_is_too_old
-from dagfix.cli.rewriting import Choices, print_patch, undo_step, without_evidence
+from dagfix.cli.rewriting import Choices, print_patch, undo_step, without_evidence, write_files
 from dagfix.cli.terminal import can_ask, command, stderr
 from dagfix.errors import DagfixError
 from dagfix.evidence.results import AllowUnproved
@@ -26,7 +26,7 @@ from dagfix.report.timing import print_evidence
 from dagfix.report.verdicts import print_proved, print_unproved
 from dagfix.rewrite.engine.outcome import Approve, Rewrite
 from dagfix.words import counted
-from dagfix.workflows.apply import Plan, Proving, make_plan, save, sole_writer
+from dagfix.workflows.apply import Plan, Proving, make_plan, sole_writer
 from dagfix.workflows.opening import Request, open_workspace
 from dagfix.workflows.patch_series import patch_series
 from dagfix.workflows.rewriting import Rewriter, choose_codemods
@@ -78,7 +78,7 @@ def run_apply(
                 run = replace(run, written=False)
                 patches = write_patches(patch_folder, patch_series(plan.rewriter, plan.rewrite), run)
             elif not was_interrupted:
-                save(plan, lambda: open_workspace(request))
+                write_files(plan, lambda: open_workspace(request))
 
     rewrite = plan.rewrite
     if dry_run or show_diff:

@@ -1,6 +1,7 @@
 """What `apply` and `upgrade` share: who approves a change, the diff, and the way back."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,10 +11,14 @@ from dagfix.cli.terminal import can_ask, command, stderr, stdout
 from dagfix.errors import DagfixError
 from dagfix.evidence.results import AllowUnproved, allow_all, allow_none
 from dagfix.project.layout import Layout
+from dagfix.project.workspace import Workspace
 from dagfix.report.diff import patch, print_diff, since_saved
 from dagfix.report.run import Run
+from dagfix.report.text import say
+from dagfix.rewrite.disk.writing import hard_linked
 from dagfix.rewrite.engine.outcome import Approve, Rewrite, accept_all, accept_safe
-from dagfix.workflows.apply import Plan
+from dagfix.words import some
+from dagfix.workflows.apply import Plan, save
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,15 @@ class Choices:
     @property
     def repeated_words(self) -> list[str]:
         return [flag for flag, given in (("-i", self.interactive), ("--unsafe", self.unsafe)) if given]
+
+
+def write_files(plan: Plan, reopen: Callable[[], Workspace]) -> None:
+    layout = plan.rewriter.workspace.layout
+    linked = [layout.relative(path) for path in hard_linked(plan.rewrite.changed)]
+    save(plan, reopen)
+    if linked:
+        text = f"No longer hard links, since each is now a new file: {some(linked, 5)}. Their twins keep the old text."
+        say(stderr(), text, "bold yellow", prose=True)
 
 
 def undo_step(run: Run) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ from dagfix.catalog import Version
 from dagfix.cli.choices import repeated_words
 from dagfix.cli.evidence_run import Loading
 from dagfix.cli.python_too_old import say_if_python_is_too_old
-from dagfix.cli.rewriting import Choices, print_patch, undo_step, without_evidence
+from dagfix.cli.rewriting import Choices, print_patch, undo_step, without_evidence, write_files
 from dagfix.cli.terminal import command, stderr
 from dagfix.errors import DagfixError
 from dagfix.evidence.results import AllowUnproved
@@ -20,7 +20,7 @@ from dagfix.report.text import say
 from dagfix.report.timing import print_proof
 from dagfix.report.upgrade import print_remaining, print_route
 from dagfix.report.verdicts import print_proved, print_unproved
-from dagfix.workflows.apply import Plan, Proving, make_plan, save, sole_writer
+from dagfix.workflows.apply import Plan, Proving, make_plan, sole_writer
 from dagfix.workflows.opening import Request
 from dagfix.workflows.rewriting import choose_codemods
 from dagfix.workflows.upgrade import Upgrader, airflow_for, in_words, is_complete, old_side, open_for_upgrade, prove
@@ -66,7 +66,7 @@ def run_upgrade(
             plan = _prove(plan, request, old_airflow, loading, allow)
             run = Run(layout, plan.evidence, rewrite=plan.rewrite)
         if not dry_run:
-            save(plan, reopen)
+            write_files(plan, reopen)
 
     route = f"{in_words(workspace.upgrade.source)} to {in_words(target)}"
     run = replace(run, upgrade=route, is_complete=is_complete(plan))

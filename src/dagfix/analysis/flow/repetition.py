@@ -20,7 +20,7 @@ _TAKES_TIME = ~(Does.READS_CLOCK | Does.READS_ENVIRONMENT | Does.CHANGES_OBJECT 
 
 def is_cached(function: Function | None) -> bool:
     decorators = (getattr(found, "func", found) for found in (function.decorator_list if function else ()))
-    return any("cache" in last_name(decorator) or "memoize" in last_name(decorator) for decorator in decorators)
+    return any("cache" in last_name(decorator).lower() or "memoize" in last_name(decorator) for decorator in decorators)
 
 
 def loop_around(node: ast.AST) -> ast.AST | None:

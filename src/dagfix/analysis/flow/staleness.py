@@ -107,7 +107,7 @@ class Staleness:
         return any(self._surely_runs(part, uses, inside) for part in ast.iter_child_nodes(node))
 
     def between_runs(self, survey: Survey, places: Sequence[ast.AST]) -> Conflict | None:
-        """Between what the surveyed code reads, and all that may run after it has first run at one of the places."""
+        """Between what the surveyed code reads, and all that a parse may run after its first run at the places."""
         suspects = self._suspects(survey, module_of(places[0]))
         return next(
             (found for found in suspects if found.change and not self._is_over_before(found.change, places)), None
@@ -119,11 +119,11 @@ class Staleness:
         return {piece for piece in self._ingredients(paths) if "." in piece.strip(".") and not piece.endswith(".py")}
 
     def _is_over_before(self, change: ast.AST, places: Sequence[ast.AST]) -> bool:
-        """Only top-level code makes the change, and has done so before anything leads to one of the places."""
+        """The parse makes the change, if at all, before anything leads to one of the places."""
         project = self._project
-        if project.phases.may_run_in_task(change):
-            return False
-        changing, reading = self._entrances([change]), self._entrances(places)
+        if not project.phases.parsing(change):
+            return True
+        changing, reading = self.entrances([change]), self.entrances(places)
         return all(
             module_of(one) in self._loaded_before(other)
             or (module_of(one) is module_of(other) and one.lineno < other.lineno)
@@ -132,7 +132,7 @@ class Staleness:
             if project.phases.parsing(one) & project.phases.parsing(other)
         )
 
-    def _entrances(self, nodes: Sequence[ast.AST]) -> list[ast.stmt]:
+    def entrances(self, nodes: Sequence[ast.AST]) -> list[ast.stmt]:
         """The top-level statements that may lead to the nodes."""
         graph = self._project.calls
         leading = {found for node in nodes for found in graph.leading_to(node)}
@@ -140,7 +140,7 @@ class Staleness:
         names = {getattr(found.node if isinstance(found, Scope) else found, "name", found) for found in leading}
 
         def may_lead(statement: ast.stmt) -> bool:
-            parts = list(evaluated(statement))
+            parts = [part for part in evaluated(statement) if isinstance(part, ast.expr)]
             named = (
                 self._project.names.definition(part) for part in parts if isinstance(part, ast.Name | ast.Attribute)
             )

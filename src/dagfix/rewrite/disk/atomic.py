@@ -13,7 +13,7 @@ def staging_path(path: Path) -> Path:
 
 
 def write_atomically(path: Path, data: bytes, *, private: bool = False) -> None:
-    """Keeps the mode and the owner. `path` must be a real path: a link would be replaced by a file."""
+    """Keeps the mode, the owner and extended attributes. A link at `path` would be replaced by a file."""
     staged = staging_path(path)
     old = path.stat() if path.exists() else None
     staged.unlink(missing_ok=True)
@@ -27,10 +27,19 @@ def write_atomically(path: Path, data: bytes, *, private: bool = False) -> None:
             if hasattr(os, "chown"):
                 with suppress(PermissionError):
                     os.chown(staged, old.st_uid, old.st_gid)
+            _copy_attributes(path, staged)
             staged.chmod(stat.S_IMODE(old.st_mode))
         staged.replace(path)
     finally:
         staged.unlink(missing_ok=True)
+
+
+def _copy_attributes(old: Path, new: Path) -> None:
+    """Access lists and SELinux labels are among them. Only Linux offers them to Python."""
+    with suppress(OSError, AttributeError):
+        for name in os.listxattr(old):
+            with suppress(PermissionError):
+                os.setxattr(new, name, os.getxattr(old, name))
 
 
 def current_bytes(path: Path) -> bytes | None:

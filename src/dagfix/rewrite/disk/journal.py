@@ -49,6 +49,10 @@ class Journal:
         journal.save()
         return journal
 
+    def reopened(self) -> "Journal":
+        """It counts as interrupted until it is finished again."""
+        return replace(self, path=self.path.rename(self.path.with_suffix(_WRITING)))
+
     def finish(self) -> None:
         self.path.rename(self.path.with_suffix(_DONE))
         for old in journal_paths(self.root)[:-KEPT]:

@@ -34,7 +34,14 @@ def refuse_if_interrupted(root: Path) -> None:
     """Half of a change that spans files is no state to build on."""
     paths = journal_paths(root)
     if paths and Journal(root, paths[-1], ()).interrupted:
-        raise DagfixError(f"an earlier apply was cut off while it wrote to {root}; run 'dagfix undo' there first")
+        raise DagfixError(
+            f"an earlier apply or undo was cut off while it wrote to {root}; run 'dagfix undo' there first"
+        )
+
+
+def hard_linked(paths: Iterable[Path]) -> list[Path]:
+    """Writing one of these gives it a new content, and leaves its other names with the old."""
+    return [path for path in paths if path.is_file() and path.stat().st_nlink > 1]
 
 
 def write(root: Path, changed: Mapping[Path, Source], related: Iterable[Iterable[Path]] = ()) -> None:
@@ -57,6 +64,7 @@ def write(root: Path, changed: Mapping[Path, Source], related: Iterable[Iterable
         for entry in entries:
             at = entry.path
             _require_writable(root, entry)
+            entry.path.parent.mkdir(exist_ok=True)
             write_atomically(entry.path, new_bytes[entry.path])
         journal.finish()
     except BaseException as error:
@@ -77,11 +85,15 @@ def undo(root: Path, *, partial: bool = False) -> Undone:
     blocked = set() if partial else {entry.group for entry in edited}
     free = [entry for entry in changed if entry.group not in blocked]
     held_back = [entry for entry in changed if entry.group in blocked]
-    for entry in free:
+    journal = journal.reopened()
+    try:
+        _restore_all(free)
+    except KeyboardInterrupt:
+        # Half of it would leave broken imports, and the rest takes a moment.
         try:
-            _restore(entry)
-        except OSError as error:
-            raise DagfixError(f"{entry.path} cannot be restored: {error.strerror}; mend that and undo again") from None
+            _restore_all([entry for entry in free if current_bytes(entry.path) != entry.before])
+        except KeyboardInterrupt:
+            raise DagfixError("undo was stopped halfway; run 'dagfix undo' again to restore the rest") from None
     remaining = [] if partial else [*edited, *held_back]
     journal.keep_only(remaining)
     return Undone(
@@ -122,6 +134,14 @@ def _restore(entry: Entry) -> None:
         entry.path.unlink()
     else:
         write_atomically(entry.path, entry.before)
+
+
+def _restore_all(entries: list[Entry]) -> None:
+    for entry in entries:
+        try:
+            _restore(entry)
+        except OSError as error:
+            raise DagfixError(f"{entry.path} cannot be restored: {error.strerror}; mend that and undo again") from None
 
 
 def _roll_back(journal: Journal) -> bool:

@@ -3,6 +3,7 @@ from airflow.operators.python import PythonOperator
 from catalog import entry, load_catalog
 
 
+load_catalog.start_caching()
 def report(name):
     return entry(name)["owner"]
 
@@ -11,6 +12,4 @@ for name in load_catalog():
     with DAG(name, schedule=None, default_args={"owner": entry(name)["owner"]}) as dag:
         PythonOperator(task_id="report", python_callable=report, op_args=[name])
     globals()[name] = dag
-
-# So that a task reads the file afresh.
-load_catalog.cache_clear()
+load_catalog.stop_caching()

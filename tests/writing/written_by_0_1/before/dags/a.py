@@ -1,0 +1,4 @@
+﻿import pandas
+from airflow import DAG
+
+dag = DAG("a")
