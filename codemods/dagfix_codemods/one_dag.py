@@ -18,15 +18,14 @@ that building them does, would fail there. The proof loads the file as the DAG p
 """
 
 import ast
-import copy
 from collections.abc import Iterator
 from contextlib import suppress
 
 from dagfix.analysis.airflow.dags import Dags
-from dagfix.analysis.flow.calls import bind, defaults
 from dagfix.analysis.flow.callsites import CallSites
+from dagfix.analysis.flow.inlining import AtTheCall, CannotBeSpelt
 from dagfix.analysis.flow.repetition import loop_around
-from dagfix.analysis.flow.values import assigned_value, follow
+from dagfix.analysis.flow.values import follow
 from dagfix.analysis.measured import Measured
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.scopes import Function
@@ -35,7 +34,6 @@ from dagfix.analysis.python.tree import (
     argument,
     function_around,
     is_inside,
-    module_of,
     parent,
     symbol_of,
 )
@@ -68,36 +66,13 @@ def _in_loops(project: Project, built: ast.AST, dag_id: ast.expr) -> Iterator[tu
         yield built, dag_id
     elif factory and not factory.decorator_list:
         for call in project.fact(CallSites).calls(factory) or ():
-            if loop_around(call) and (spelt := _as_the_caller_says(dag_id, factory, call)):
-                yield call, spelt
+            with suppress(CannotBeSpelt):
+                if loop_around(call):
+                    yield call, AtTheCall(project.fact(CallSites), factory, call, _unknown_there).spell(dag_id)
 
 
-def _as_the_caller_says(node: ast.expr, factory: Function, call: ast.Call) -> ast.expr | None:
-    given = {name: value for name, value in defaults(factory).items() if isinstance(value, ast.Constant)} | bind(
-        factory, call
-    )
-
-    def translated(part: ast.AST) -> ast.AST:
-        if not isinstance(part, ast.Name):
-            new = copy.copy(part)
-            for field, value in ast.iter_fields(part):
-                if isinstance(value, list | ast.AST):
-                    setattr(new, field, list(map(translated, value)) if isinstance(value, list) else translated(value))
-            return new
-        symbol = symbol_of(part)
-        if symbol and symbol.scope.node is factory and len(symbol.bindings) == 1:
-            if isinstance(symbol.bindings[0], ast.arg):
-                return given[part.id]
-            if value := assigned_value(symbol):
-                return translated(value)
-        if symbol is None or symbol.scope.outer or function_around(call) or module_of(call) is not symbol.module:
-            raise KeyError(part.id)
-        return part
-
-    with suppress(KeyError, RecursionError):
-        result = translated(node)
-        return result if isinstance(result, ast.expr) else None
-    return None
+def _unknown_there(_: ast.Name) -> ast.expr:
+    raise CannotBeSpelt
 
 
 def _skip_the_others(project: Project, built: ast.AST, dag_id: ast.expr) -> Iterator[Change]:

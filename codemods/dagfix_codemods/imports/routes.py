@@ -44,6 +44,9 @@ class Routes:
         moves = [*(outcome for outcome in found if isinstance(outcome, Move)), *self._optional]
         # A default change must pay without any decision. A decision may count on the others.
         results = self._weigh([move for move in moves if not move.change.caveat])
+        # What is left of a library, once a part of it has moved, is for the next round.
+        taken = {alias for move in results if isinstance(results[move], Change) for alias in move.group.aliases}
+        moves = [move for move in moves if move in results or taken.isdisjoint(move.group.aliases)]
         if any(move.change.caveat for move in moves):
             results = {**self._weigh(moves), **results}
         outcomes = [outcome for outcome in found if isinstance(outcome, Skip)] + [results[move] for move in moves]
@@ -76,21 +79,21 @@ class Routes:
                     found.append(outcome)
                 if (isinstance(outcome, Skip) or outcome.change.caveat) and not is_preloaded:
                     self._staying[module].update(group.libraries)
-                if isinstance(outcome, Skip) and self._project.costs:
+                if self._project.costs and (isinstance(outcome, Skip) or outcome.change.caveat):
                     self._optional += self._part_that_can_move(group)
             self._decide_own_modules(module)
 
     def _part_that_can_move(self, group: Group) -> list[Move]:
         """One module of a library may be slow, and another that the parse needs quick. Only a profile can tell."""
         by_name = [[alias for alias in group.aliases if symbol_of(alias) is symbol] for symbol in group.symbols]
-        aliases = [alias for own in by_name if self._can_move(Group(group.libraries, tuple(own))) for alias in own]
+        aliases = [alias for own in by_name if self._is_safe(Group(group.libraries, tuple(own))) for alias in own]
         modules = (
             name if (name := imported_name(one)) in self._project.costs.module_seconds else imported_module(one)
             for one in aliases
         )
         part = Group(tuple(dict.fromkeys(modules)), tuple(aliases))
         is_a_part = aliases and part.label != group.label
-        return [plan_move(self._project, part)] if is_a_part and self._can_move(part) else []
+        return [plan_move(self._project, part)] if is_a_part and self._is_safe(part) else []
 
     def _decide_own_modules(self, module: Module) -> None:
         """Such an import moves only if that takes a library out of the file's load."""
@@ -140,6 +143,9 @@ class Routes:
         except Blocked:
             return False
         return True
+
+    def _is_safe(self, group: Group) -> bool:
+        return self._can_move(group) and not plan_move(self._project, group).change.caveat
 
     def _own_module(self, group: Group, movable: list[Group]) -> Move | None:
         try:

@@ -5,6 +5,11 @@
 The child's `DAG(...)` becomes a `TaskGroup(...)`, and the operator is replaced by that group. A factory and all its
 callers, in any file, are one change. Parameters, variables and imports that only the SubDAG needed go.
 
+Other shapes first get a small change that keeps their behaviour, where the migration then follows: a helper that
+builds every DAG is written out for the child, and a wrapper of the operator at its callers; a factory that also builds
+a DAG of its own is copied; a subclass becomes a function; a `@dag` child, a child on `self` and `dag >> task` get a
+plain `DAG(...)`, a local name and `dag=`.
+
 The parent saw a SubDAG as one task. Where a bare group would start or end in another way, the call is wrapped in a
 function of `task_group_helpers.py`, a small module that is written into the project and needs only Airflow. The
 commonest is `as_one_task`, which adds an empty gate and join, so that a skip inside does not skip what follows.
@@ -19,8 +24,8 @@ Airflow 3 does not have it.
 
 ## What it leaves
 
-- A subclass of `SubDagOperator`, and a child that cannot be traced to one `DAG(...)` call in the project.
-- A factory that also builds a DAG of its own, and an operator that other code uses as a task (`op.subdag`).
+- A subclass of `SubDagOperator` that adds behaviour, and a child that cannot be traced to one `DAG(...)` call.
+- An operator that other code uses as a task (`op.subdag`).
 - Everything, on Airflow 1.10, until `--target-version` is given.
 
 ## Safety
@@ -42,10 +47,9 @@ from dagfix_codemods.subdags.find.operators import operator_calls
 
 
 def find_subdags(project: Project) -> Iterable[Change | Skip]:
-    calls = operator_calls(project)
-    if not calls:
+    if not operator_calls(project):
         return ()
     # Imported here because libcst is slow to load, and most projects have no SubDAG.
-    from dagfix_codemods.subdags.plan import plan
+    from dagfix_codemods.subdags.outcomes import outcomes
 
-    return plan(project, calls)
+    return outcomes(project)

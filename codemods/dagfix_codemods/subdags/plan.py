@@ -5,18 +5,18 @@ from collections.abc import Iterator, Mapping
 
 from dagfix.analysis.flow.strings import HOLE
 from dagfix.analysis.project import Project
+from dagfix.analysis.python.hidden_uses import Obstacle
 from dagfix.analysis.python.scopes import Function
 from dagfix.analysis.python.tree import function_around, keyword, module_of, symbol_of
 from dagfix.rewrite.edit.unused import UnusedCode
-from dagfix.rewrite.engine.change import Change, Skip
-from dagfix.rewrite.engine.codemod import Blocked, skip_at
+from dagfix.rewrite.engine.change import Change
+from dagfix.rewrite.engine.codemod import Blocked
 from dagfix.rewrite.engine.intended import InlinedSubDag, Rename, TaskArgument
 from dagfix.rewrite.engine.suppression import is_suppressed
 from dagfix.words import some
 from dagfix_codemods.subdags.find.child_code import ChildCode
-from dagfix_codemods.subdags.find.copied_examples import import_own_copy
 from dagfix_codemods.subdags.find.families import Site, function_called, other_uses, site_of, takes_over_name
-from dagfix_codemods.subdags.find.operators import OPERATOR
+from dagfix_codemods.subdags.find.operators import OPERATOR, operator_calls
 from dagfix_codemods.subdags.find.program import Program, real
 from dagfix_codemods.subdags.ids import outside_child
 from dagfix_codemods.subdags.ids.inside_child import settle_prefix
@@ -33,42 +33,39 @@ from dagfix_codemods.subdags.write.group_arguments import GroupArguments
 from dagfix_codemods.subdags.write.operator import follow_uses, replace_operator
 
 
-def plan(project: Project, calls: list[ast.Call]) -> Iterator[Change | Skip]:
-    program = project.fact(Program)
-    preparations: list[Change | None] = []
+def as_they_stand(project: Project) -> tuple[list[Change], dict[ast.Call, Obstacle]]:
+    """The migrations that need no preparation, and what blocks each other operator."""
+    program, calls, changes, left = project.fact(Program), operator_calls(project), [], {}
     families: dict[ast.Call, list[Site]] = {}
     for call in sorted(calls, key=lambda call: not project.may_change(module_of(call).path)):
         try:
             site = site_of(program, call)
             families.setdefault(site.child.dag, []).append(site)
         except Blocked as blocked:
-            change = import_own_copy(project, call)
-            if change is None or change not in preparations:
-                yield change or skip_at(call, _subject(call), _title(program, [call]), blocked.obstacle)
-            preparations.append(change)
+            left[call] = blocked.obstacle
     all_sites = [site for sites in families.values() for site in sites]
     contested: dict[ast.AST, ast.AST] = {
         node: site.child.dag for site in all_sites for node in (site.call, site.child.dag)
     }
     for sites in families.values():
         try:
-            yield _change(Migration(sites), all_sites, contested)
+            changes.append(_change(Migration(sites), all_sites, contested))
         except Blocked as blocked:
-            for site in sites:
-                yield skip_at(site.call, _subject(site.call), _title(program, [site.call]), blocked.obstacle)
+            left.update(dict.fromkeys((site.call for site in sites), blocked.obstacle))
+    return changes, left
 
 
-def _subject(call: ast.Call) -> str:
+def subject_of(call: ast.Call) -> str:
     function = function_around(call)
     return f"{function.name + ': ' if function else ''}{ast.unparse(keyword(call, 'task_id') or call.func)}"
 
 
 def _family_subject(sites: list[Site]) -> str:
     factory = sites[0].child.factory
-    return f"{module_of(factory).path.stem}.{factory.name}" if factory else _subject(sites[0].call)
+    return f"{module_of(factory).path.stem}.{factory.name}" if factory else subject_of(sites[0].call)
 
 
-def _title(program: Program, calls: list[ast.Call]) -> str:
+def title_of(program: Program, calls: list[ast.Call]) -> str:
     given = filter(None, (keyword(call, "task_id") for call in calls))
     labels = sorted({f"`{shown(text)}`" for node in given for text in program.texts(node) - {HOLE}})
     names = f" {some(labels, 3)}" if labels else ""
@@ -108,7 +105,7 @@ def _change(migration: Migration, all_sites: list[Site], contested: Mapping[ast.
     return migration.editor.change(
         sites[0].call,
         _family_subject(sites),
-        _title(migration.program, [site.call for site in sites]),
+        title_of(migration.program, [site.call for site in sites]),
         gain="no task holds a worker slot just to wait for the others",
         effect=" ".join([f"The tasks become the parent DAG's own, {prefix}.", *migration.effects]),
         caveat="; ".join(dict.fromkeys(loss.reason for loss in migration.losses)) or None,

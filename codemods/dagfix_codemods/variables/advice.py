@@ -20,21 +20,21 @@ def advice(project: Project, staying: Sequence[Read]) -> Iterator[Advice]:
     if crowded:
         yield Advice("One JSON Variable in the place of many would make each of these files one read:", tuple(crowded))
 
-    def when_measured(variables: int, connections: int) -> Advice | None:
-        return _on_caching(project, staying, variables + connections, "")
+    # The project is gone by the time that the count is known.
+    text, items = _on_caching(project, staying)
+
+    def with_count(reads: int, about: str = "") -> Advice | None:
+        return Advice(f"{about}{reads} reads remain in each parse pass. {text}", items) if reads >= 2 * _MANY else None
 
     per_pass = sum(project.phases.parsing(read.call).bit_count() for read in staying)
     before = sum(work.own_lookups for work in project.costs.lines.values())
-    if counted := _on_caching(project, staying, per_pass, "About ") or _on_caching(project, staying, before, "Up to "):
-        yield replace(counted, when_measured=when_measured)
+    if counted := with_count(per_pass, "About ") or with_count(before, "Up to "):
+        yield replace(counted, when_measured=lambda variables, connections: with_count(variables + connections))
 
 
-def _on_caching(project: Project, staying: Sequence[Read], reads: int, about: str) -> Advice | None:
-    if reads < 2 * _MANY:
-        return None
-    remain = f"{about}{reads} reads remain in each parse pass."
+def _on_caching(project: Project, staying: Sequence[Read]) -> tuple[str, tuple[str, ...]]:
     if project.target and not project.at_least((2, 7)):
-        return Advice(f"{remain} From Airflow 2.7, `[secrets] use_cache` would spare most of them.")
+        return "From Airflow 2.7, `[secrets] use_cache` would spare most of them.", ()
     config, layout = project.workspace.airflow_config, project.layout
     seconds = _number(project, "secrets", "cache_ttl_seconds", _DEFAULT_TTL)
     interval = _number(project, "dag_processor", "min_file_process_interval", _DEFAULT_INTERVAL)
@@ -46,13 +46,13 @@ def _on_caching(project: Project, staying: Sequence[Read], reads: int, about: st
     option = config.get("secrets", "use_cache")
     if option and option.switch:
         where = f"{layout.relative(option.path)}:{option.line}"
-        return Advice(f"{remain} {where} turns `[secrets] use_cache` on: {saving}", tuple(items))
+        return f"{where} turns `[secrets] use_cache` on: {saving}", tuple(items)
     places = [f"{layout.relative(one.path)}:{one.line}" for one in config.all("secrets", "use_cache")]
     others = (one for name in ("executor", "load_examples", "dags_folder") for one in config.all("core", name))
     beside = next((f"beside {layout.relative(one.path)}:{one.line}" for one in others), "where Airflow is deployed")
     step = f"Turn it on at {', '.join(places)}" if places else f"Set AIRFLOW__SECRETS__USE_CACHE=True {beside}"
     spared = f", which spares at least {1 - interval / seconds:.0%} of them" if seconds > interval else ""
-    return Advice(f"{remain} With `[secrets] use_cache = True`{spared}, {saving}", (step, *items))
+    return f"With `[secrets] use_cache = True`{spared}, {saving}", (step, *items)
 
 
 def _limits(project: Project, staying: Sequence[Read]) -> Iterator[str]:

@@ -5,14 +5,19 @@ import ast
 from dagfix.analysis.airflow.api import airflow_name
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import Module
-from dagfix.analysis.python.tree import keyword, last_name
+from dagfix.analysis.python.tree import call_of, keyword, last_name, symbol_of
 
 OPERATOR = "SubDagOperator"
 
 
 def operator_calls(project: Project) -> list[ast.Call]:
     """Of Airflow's class, and of the project's subclasses."""
-    calls = (call for module in project.modules.values() for call in module.fact(_candidates))
+    calls = {call: None for module in project.modules.values() for call in module.fact(_candidates)}
+    heirs = [
+        one for module in project.modules.values() if OPERATOR in module.text for one in module.nodes(ast.ClassDef)
+    ]
+    for symbol in filter(None, map(symbol_of, heirs)):
+        calls.update(dict.fromkeys(filter(None, map(call_of, project.names.references(symbol)))))
     return sorted((call for call in calls if _builds_operator(project, call)), key=lambda call: call.lineno)
 
 

@@ -195,12 +195,21 @@ class Effects:
                 survey.effects.append(Effect(Does.UNKNOWN, decorator))
         if not isinstance(definition, ast.ClassDef):
             return
+        if self._is_raised(definition):
+            return
         for owner in self._sites.lineage(definition):
             survey.code += self._sites.defined_in(owner, "__init_subclass__") if owner is not definition else []
             for base in (*owner.bases, *(given.value for given in owner.keywords if given.arg == "metaclass")):
                 is_own_base = base in owner.bases and self._project.classes.definition(base)
                 if not is_own_base and not self._is_quiet_base(base):
                     survey.effects.append(Effect(Does.UNKNOWN, definition))
+
+    def _is_raised(self, definition: ast.ClassDef) -> bool:
+        """Nothing keeps a register of exceptions, whichever library's they extend."""
+        symbol = symbol_of(definition)
+        is_direct = symbol and not any(map(self._project.classes.definition, definition.bases))
+        uses = self._names.references(symbol) if symbol and is_direct else ()
+        return any(isinstance(parent(call_of(use) or use), ast.Raise) for use in uses)
 
     def _is_quiet_decorator(self, decorator: ast.expr) -> bool:
         decorator = follow(self._names, decorator)  # such as `patient = retry(...)`

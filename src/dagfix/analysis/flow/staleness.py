@@ -140,7 +140,7 @@ class Staleness:
         names = {getattr(found.node if isinstance(found, Scope) else found, "name", found) for found in leading}
 
         def may_lead(statement: ast.stmt) -> bool:
-            parts = [part for part in evaluated(statement) if isinstance(part, ast.expr)]
+            parts = [part for part in evaluated(ast.Module([statement], [])) if isinstance(part, ast.expr)]
             named = (
                 self._project.names.definition(part) for part in parts if isinstance(part, ast.Name | ast.Attribute)
             )

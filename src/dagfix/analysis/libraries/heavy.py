@@ -1,6 +1,7 @@
 """Which libraries are slow to import. Those that Airflow loads by itself, such as SQLAlchemy, cost nothing."""
 
 import re
+import sys
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 
@@ -93,6 +94,7 @@ _START_THREADS = words("""
     apache_beam tensorflow keras jax torch torchvision transformers sentence_transformers ray polars duckdb
     deltalake pyspark cv2 numba xgboost lightgbm catboost mlflow wandb playwright
 """)
+_STANDARD_WITH_EFFECT = words("readline rlcompleter site encodings distutils this antigravity")
 _SWITCHES = words("experimental enable_iterative_imputer enable_halving_search_cv enable_hist_gradient_boosting")
 
 
@@ -149,5 +151,6 @@ def is_heavy_provider(dotted: str) -> bool:
 
 
 def imports_without_effect(dotted: str) -> bool:
-    is_listed = is_provider(dotted) or not _WITHOUT_EFFECT.isdisjoint(prefixes(dotted))
+    is_pythons = dotted.partition(".")[0] in sys.stdlib_module_names - _STANDARD_WITH_EFFECT
+    is_listed = is_pythons or is_provider(dotted) or not _WITHOUT_EFFECT.isdisjoint(prefixes(dotted))
     return is_listed and _SWITCHES.isdisjoint(dotted.split("."))

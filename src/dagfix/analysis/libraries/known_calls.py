@@ -96,6 +96,7 @@ _ROWS: dict[KnownCall, str] = {
         backoff.* retry.* retrying.* tenacity.* jinja2.Template pydantic.*
         botocore.config.Config boto3.s3.transfer.TransferConfig docker.types.* kubernetes.client.models.*
         kubernetes.client.V1* pyspark.sql.types.* requests.auth.* requests.adapters.* urllib3.*Retry sklearn.base.*
+        googleapiclient.discovery_cache.base.Cache html.parser.HTMLParser logging.Handler logging.Formatter
         torch.nn.Module google.cloud.bigquery.*SchemaField google.cloud.bigquery.*JobConfig google.protobuf.*Duration
         airflow.*.Dataset airflow.Dataset airflow.*.Asset airflow.*.Param airflow.*.Secret airflow.exceptions.*
         airflow.AirflowException airflow.*.LoggingMixin airflow.*.apply_defaults airflow.*.provide_session

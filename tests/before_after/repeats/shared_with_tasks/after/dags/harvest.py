@@ -3,11 +3,11 @@ from airflow.operators.python import PythonOperator
 from catalog import entry, load_catalog
 
 
-load_catalog.start_caching()
 def report(name):
     return entry(name)["owner"]
 
 
+load_catalog.start_caching()
 for name in load_catalog():
     with DAG(name, schedule=None, default_args={"owner": entry(name)["owner"]}) as dag:
         PythonOperator(task_id="report", python_callable=report, op_args=[name])
