@@ -4,7 +4,7 @@ import pytest
 
 from cases import rewrite, write_files
 from cli.running import dagfix
-from subdags.shapes import ONLY_ON_1_10, SHAPES
+from subdags.shapes import HELPER, ONLY_ON_1_10, SHAPES
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -26,8 +26,8 @@ def test_nothing_is_prepared_where_no_migration_would_follow(tmp_path):
 @pytest.mark.airflow
 def test_airflow_builds_the_same_dags(tmp_path, airflow2):
     names = SHAPES.keys() - ONLY_ON_1_10
-    files = {f"dags/{name}.py": SHAPES[name]["dags/orders.py"] for name in names}
-    write_files(tmp_path, SHAPES["subclass"] | files)
+    files = {f"dags/{name}.py": SHAPES[name]["dags/orders.py"].replace("orders", name) for name in names}
+    write_files(tmp_path, files | {"dags/team.py": HELPER})
     options = ("--select", "subdags", "--airflow", airflow2, "--no-measure", "--report", "out.json")
     done = dagfix(tmp_path, "apply", "dags", *options)
     report = json.loads((tmp_path / "out.json").read_text())

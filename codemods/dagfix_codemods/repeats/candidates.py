@@ -205,4 +205,5 @@ def _saving(project: Project, runs: list[ast.AST], survey: Survey, files: FileSe
     times = sum(measured.times_run(run, files) for run in runs)
     again = max(times - count, 0) / max(times, 1)
     seconds, lookups = sum(work.seconds for work in works) * again, round(len(survey.reads) * times * again)
+    lookups = sum(work.repeated_lookups for work in works) if survey.reads and len(works) == 1 else lookups
     return Saving.of_work(count, seconds, lookups) if lookups or seconds >= WORTH_SAVING else None

@@ -86,8 +86,13 @@ class Sensor:
 def sensors_in(project: Project) -> Iterator[tuple[str, Sensor]]:
     """Those that lack a mode or a timeout in their call, each with the subject of its change."""
     by_home: defaultdict[ast.expr, list[Task]] = defaultdict(list)
-    for task in project.fact(Tasks).all:
-        if may_be_sensor(task):
+    # A sieve: a file that builds a sensor names one, or loads a file that does.
+    naming = {module.path for module in project.loaded_modules if "ensor" in module.text}
+    modules = [
+        module for module in project.loaded_modules if naming and not naming.isdisjoint(project.loads(module.path))
+    ]
+    for task in (task for module in modules for task in project.fact(Tasks).in_module(module)):
+        if project.phases.parsing(task.call) and may_be_sensor(task):
             by_home[task.home].append(task)
     seen: Counter[tuple[object, str]] = Counter()
     for node, tasks in by_home.items():

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -147,17 +147,24 @@ class Project:
 
     def loads(self, path: Path) -> frozenset[Path]:
         """The project's modules that parsing a file may run, itself included."""
-        found = {path: self.modules[path]} if path in self.modules else {}
-        pending = list(found.values())
+        pending = [self.modules[path]] if path in self.modules else []
+        found = set(pending)
         for module in pending:
-            for statement in module.import_statements:
-                if self.phases.parsing(statement) or (
-                    scope_of(statement).outer is None and not guard_around(statement)
-                ):
-                    new = [loaded for loaded in self.imports.run_by(statement) if loaded.path not in found]
-                    found.update((loaded.path, loaded) for loaded in new)
-                    pending += new
-        return frozenset({path, *found})
+            new = self._loaded_directly(module) - found
+            found |= new
+            pending += new
+        return frozenset({path, *(module.path for module in found)})
+
+    @cached_property
+    def _loaded_directly(self) -> Callable[[Module], frozenset[Module]]:
+        def runs(alias: ast.alias) -> bool:
+            return bool(self.phases.parsing(alias)) or (scope_of(alias).outer is None and not guard_around(alias))
+
+        return cache(
+            lambda module: frozenset(
+                one for alias, run in self.imports.of(module).items() if runs(alias) for one in run
+            )
+        )
 
     def may_change(self, path: Path) -> bool:
         """It is in PATH, or is a module of the project that a file in PATH loads."""

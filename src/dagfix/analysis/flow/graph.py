@@ -14,6 +14,7 @@ from dagfix.analysis.flow.backward import Backward
 from dagfix.analysis.flow.callsites import CallSites
 from dagfix.analysis.flow.forward import Forward
 from dagfix.analysis.flow.holders import ENTRY, ITEM, End, Holder, Key, Step, Trail, Use
+from dagfix.analysis.flow.values import assigned_value, constant
 from dagfix.analysis.python.hidden_uses import Obstacle
 from dagfix.analysis.python.scopes import Symbol
 from dagfix.analysis.python.tree import call_of, parent
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from dagfix.analysis.project import Project
 
 # Real trails have tens of holders. Objects that hold each other can give millions, one for each path of attributes.
-_LONGEST_TRAIL = 5_000
+_LONGEST_TRAIL, _LONGEST_WITH_CALLS = 1_000, 150
 _TOO_FAR = "it goes too many ways to follow"
 
 Onward = Callable[[End], Iterable[Holder]]
@@ -56,6 +57,8 @@ class FlowGraph:
         self._forward = Forward(project, self.sites, backward)
         self.holders = cache(self._holders)
         self.changes = cache(self._changes)
+        self.followed_in_part: set[ast.AST] = set()
+        """Those whose `holders` were too many to find them all."""
         self._steps: dict[Holder, list[Step]] = {}
 
     def steps(self, holder: Holder) -> list[Step]:
@@ -81,18 +84,24 @@ class FlowGraph:
                 if isinstance(step, End):
                     ends[step] = None
                 for reached in onward(step) if isinstance(step, End) else (step,):
-                    if reached not in found:
-                        found[reached] = None
-                        holders.append(reached)
+                    # Without its calls a value returns to every caller, which loses nothing and merges many holders.
+                    holder_reached = reached._replace(calls=()) if count > _LONGEST_WITH_CALLS else reached
+                    if holder_reached not in found:
+                        found[holder_reached] = None
+                        holders.append(holder_reached)
         return Trail(holders, list(ends))
 
     def _holders(self, made: ast.AST) -> list[ast.AST]:
         """Every node that may be the very object that an expression makes, or a parameter is. It comes first."""
         trail = self.trail(made, onward=same_value)
+        if len(trail.holders) > _LONGEST_TRAIL:
+            self.followed_in_part.add(made)
         return list(dict.fromkeys(holder.node for holder in trail.holders if not holder.path))
 
     def _changes(self, symbol: Symbol) -> list[ast.AST]:
         """Where the object of a name, or a part of it, may be changed in place. Within a callee, the call."""
+        if isinstance(value := assigned_value(symbol), ast.JoinedStr) or isinstance(constant(self._names, value), str):
+            return []
         ends = self.uses_of_parts(*self._names.references(symbol))
         changes = (end for end in ends if end.use is Use.CHANGED or (end.obstacle and end.obstacle.reason == _TOO_FAR))
         return list(dict.fromkeys(map(self.place_of, changes)))

@@ -266,7 +266,7 @@ class Mappings:
                 yield None
             else:
                 is_changed = any(isinstance(parent(holder), ast.Attribute) for holder in self.graph.holders(made))
-                yield None if is_changed else made.elts
+                yield None if is_changed or made in self.graph.followed_in_part else made.elts
 
     def _written_keys(self, mapping: ast.expr, names: set[str]) -> list[ast.AST] | None:
         keys = [key for made in self.values(mapping) if isinstance(made, ast.Dict) for key in made.keys if key]
@@ -301,7 +301,10 @@ class Mappings:
         first = list(_first_uses(made))
         for holder in first:
             entries = self._update(entries, holder)
-        return self.updated(entries, (holder for holder in self.graph.holders(made) if holder not in first))
+        if entries.unreadable and not entries.values:
+            return entries  # nothing is known of it, whatever else is done to it
+        entries = self.updated(entries, (holder for holder in self.graph.holders(made) if holder not in first))
+        return either([entries, Entries(unreadable=made)]) if made in self.graph.followed_in_part else entries
 
     def _built(self, made: ast.AST) -> Entries:
         match made:

@@ -8,13 +8,24 @@ from dagfix.analysis.flow.callsites import CallSites
 from dagfix.analysis.flow.effects import Effects
 from dagfix.analysis.libraries.known_calls import Does
 from dagfix.analysis.project import Project
+from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function
-from dagfix.analysis.python.tree import ancestors, function_around, is_inside, last_name, module_of, parent, scope_of
+from dagfix.analysis.python.tree import (
+    ancestors,
+    function_around,
+    is_inside,
+    last_line,
+    last_name,
+    module_of,
+    parent,
+    scope_of,
+)
 
 _COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _APPLY_TO_EACH = frozenset(
     {"map", "filter", "apply", "applymap", "map_elements", "map_rows", "transform", "vectorize", "sorted", "sort"}
 )
+_LONGEST_QUICK_FUNCTION = 25
 _TAKES_TIME = ~(Does.READS_CLOCK | Does.READS_ENVIRONMENT | Does.CHANGES_OBJECT | Does.UNKNOWN)
 
 
@@ -86,6 +97,10 @@ class Repetition:
         return place if place and self._is_quick(function, Does.NOTHING) else None
 
     def _is_quick(self, function: Function, also_slow: Does) -> bool:
+        if last_line(function) - function.lineno > _LONGEST_QUICK_FUNCTION or function in module_of(function).fact(
+            _with_blocks
+        ):
+            return False
         survey = self._project.fact(Effects).of(function)
         builds_frames = any(effect.name.endswith((".DataFrame", ".concat", ".merge")) for effect in survey.effects)
         return not (survey.work or survey.reads or builds_frames or survey.first(_TAKES_TIME | also_slow))
@@ -93,3 +108,7 @@ class Repetition:
     def _find_uses(self, function: Function) -> list[ast.expr]:
         is_test = self._project.layout.is_test
         return [use for use in self._project.fact(CallSites).uses(function) if not is_test(module_of(use).path)]
+
+
+def _with_blocks(module: Module) -> set[Function | None]:
+    return set(map(function_around, module.nodes(ast.With)))

@@ -56,7 +56,7 @@ class Staleness:
         self._neighbours = cache(self._modules_beside)
         self._changes = cache(self._changes_in)
         self._loaded_before = cache(self._modules_before)
-        self._loads = cache(project.loads)
+        self._ingredients = cache(self._literal_pieces)
 
     def conflict(
         self, survey: Survey, place: ast.stmt, uses: Sequence[ast.AST], at_top_of: Sequence[Function] = ()
@@ -116,7 +116,7 @@ class Staleness:
     def file_names(self, survey: Survey) -> set[str]:
         """Those that the code may read."""
         paths = (part for effect in survey.all(Does.READS_FILE) for part in _path_parts(effect.node))
-        return {piece for piece in self._ingredients(paths) if "." in piece.strip(".") and not piece.endswith(".py")}
+        return {piece for piece in self._ingredients(*paths) if "." in piece.strip(".") and not piece.endswith(".py")}
 
     def _is_over_before(self, change: ast.AST, places: Sequence[ast.AST]) -> bool:
         """The parse makes the change, if at all, before anything leads to one of the places."""
@@ -211,7 +211,7 @@ class Staleness:
         project, module = self._project, module_of(place)
         statements = [found for found in module.import_statements if found in module.tree.body]
         run = [other for found in statements if found.lineno < place.lineno for other in project.imports.run_by(found)]
-        paths = frozenset().union(*(self._loads(other.path) for other in run)) - {module.path}
+        paths = frozenset().union(*(project.loads(other.path) for other in run)) - {module.path}
         return {project.modules[path] for path in paths}
 
     def _starts_task(self, function: Function) -> bool:
@@ -267,13 +267,13 @@ class Staleness:
             return True
         if not change.does & (Does.WRITES_FILE | Does.UNKNOWN):
             return False
-        ours, theirs = self._ingredients(_path_parts(read.node)), self._ingredients(_all_parts(change.node))
+        ours, theirs = self._ingredients(*_path_parts(read.node)), self._ingredients(*_all_parts(change.node))
         if change.does & Does.UNKNOWN:
             return bool(ours & theirs)
         our_names, their_names = _file_names(ours), _file_names(theirs)
         return not our_names or not their_names or bool(our_names & their_names)
 
-    def _ingredients(self, parts: Iterable[ast.AST]) -> set[str]:
+    def _literal_pieces(self, *parts: ast.AST) -> set[str]:
         """The literal pieces from which the expressions are made."""
         mappings, pending = self._project.fact(Mappings), list(parts)
         seen = set(pending)
