@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint docs ecosystem bench
+.PHONY: demo test quick lint docs ecosystem bench
 
 # Rewrites a scratch copy of examples/shop, proves it on Airflow 2.11 and times it.
 demo: $(INSTALLED)
@@ -12,6 +12,10 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	"$(BIN)/pytest" -q -n auto --dist loadfile
+
+# Needs neither Airflow, a browser nor a package index.
+quick: $(INSTALLED)
+	"$(BIN)/pytest" -q -n auto -m 'not airflow and not slow'
 
 lint: $(INSTALLED)
 	"$(BIN)/ruff" check .

@@ -6,10 +6,20 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import pytest
+
 from cli.running import dagfix
 from dagfix.cli.main import dagfix as commands
+from dagfix.evidence.environment.airflows import airflow_of
+from dagfix.evidence.options import EvidenceOptions
+from dagfix.project.load_workspace import load_workspace
 from dagfix.project.settings import Settings
+from dagfix.rewrite.engine.codemod import Codemod
+from dagfix.rewrite.engine.outcome import accept_all
+from dagfix.workflows.apply import Proving, make_plan
+from dagfix.workflows.rewriting import Rewriter
 from dagfix_codemods import CODEMODS, UPGRADE_CODEMODS
+from project.trees import lay_out
 
 REPOSITORY = Path(__file__).parents[2]
 
@@ -52,3 +62,29 @@ def test_every_option_and_setting_is_documented():
     assert [name for name in sorted(options) if name.startswith("--") and f"`{name}" not in page] == []
     page = (REPOSITORY / "docs/configuration.md").read_text()
     assert [name for name in vars(Settings()) if f"`{name.replace('_', '-')}`" not in page] == []
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    def anchors(page):
+        titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+        return {"", *(re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles)}
+
+    pages = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/**/*.md")]
+    links = [
+        (page, *link.partition("#")[::2]) for page in pages for link in re.findall(r"\]\(([^):]+)\)", page.read_text())
+    ]
+    targets = [(page.parent / path if path else page, anchor) for page, path, anchor in links]
+    assert [
+        (path.name, anchor) for path, anchor in targets if not path.exists() or (anchor and anchor not in anchors(path))
+    ] == []
+
+
+@pytest.mark.airflow
+def test_the_codemod_of_the_tutorial_works_and_is_proved(tmp_path, airflow2):
+    [code] = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/adding-a-codemod.md").read_text(), re.DOTALL)
+    exec(code, tutorial := {"__name__": "one_run"})
+    lay_out(tmp_path, {"dags/a.py": 'from airflow import DAG\n\ndag = DAG("a", schedule=None)\n'})
+    rewriter = Rewriter(load_workspace([tmp_path / "dags"]), [Codemod(tutorial["find"])])
+    plan = make_plan(rewriter, accept_all, Proving(airflow_of(airflow2, "test"), EvidenceOptions(measure=False)))
+    assert [verdict.status for verdict in plan.evidence.changes] == ["proved"]
+    assert "max_active_runs=1" in plan.rewrite.changed[tmp_path / "dags/a.py"].text

@@ -64,6 +64,10 @@ class Project:
         for path, module in self.modules.items():
             if all(modules.get(path) is not module for modules in others):
                 module.discard()
+        # Facts refer to each other, and dagfix runs without the collector.
+        built = [fact for kind, fact in self._facts.items() if isinstance(kind, type)]
+        for fact in (*built, *(vars(self).get(name) for name in ("names", "imports", "classes", "calls", "phases"))):
+            getattr(fact, "__dict__", {}).clear()
         self.__dict__.clear()
 
     def fact(self, compute: Callable[["Project"], Fact]) -> Fact:

@@ -66,7 +66,7 @@ def make_plan(rewriter: Rewriter, approve: Approve, proving: Proving | None = No
     from dagfix.evidence.profile.collect import profile
     from dagfix.evidence.sandbox.session import open_sandbox
     from dagfix.evidence.timing.parses import parse_of
-    from dagfix.workflows.measured_findings import with_costliest_lines
+    from dagfix.workflows.measured_findings import with_costliest_lines, with_savings_to_scale
     from dagfix.workflows.verify import verify
 
     project, progress = rewriter.project, proving.progress
@@ -83,6 +83,7 @@ def make_plan(rewriter: Rewriter, approve: Approve, proving: Proving | None = No
             rewrite, evidence = verify(
                 project, rewrite, replay, sandbox, proving.allow_unproved, progress, for_parse_time
             )
+            rewrite = with_savings_to_scale(rewrite, project, evidence)
             parses = {file.path: file.after for file in evidence.files if file.after}
         else:
             evidence, paths = None, map(project.layout.relative, rewriter.costs.files)

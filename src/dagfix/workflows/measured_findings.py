@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from dagfix.analysis.project import Project
-from dagfix.evidence.results import Parse, Slowdown
+from dagfix.evidence.results import Evidence, Parse, Slowdown
 from dagfix.project.matching import line_map
 from dagfix.report.remaining import worth_a_look
 from dagfix.rewrite.engine.outcome import Finding, Rewrite
@@ -26,6 +26,19 @@ def with_costliest_lines(project: Project, rewrite: Rewrite, parses: Mapping[str
             added.append(Finding("profile", path, line, 1, sink.label, "left", message, reason, sink.next_step))
     findings = sorted([*rewrite.findings, *added], key=lambda finding: (finding.path, finding.line, finding.column))
     return replace(rewrite, findings=tuple(findings))
+
+
+def with_savings_to_scale(rewrite: Rewrite, project: Project, evidence: Evidence) -> Rewrite:
+    """The profile's one load was slowed by the recording, and by the others beside it. The timing shows by how much."""
+    timed = {project.layout.root / file.path: file.before_seconds for file in evidence.files if file.before_seconds}
+    profiled = {path: parse.seconds for path, parse in project.costs.files.items() if path in timed}
+    factor = min(sum(timed[path] for path in profiled) / (sum(profiled.values()) or 1), 1) if profiled else 1
+
+    def scaled(finding: Finding) -> Finding:
+        stake = finding.stake.times(factor) if finding.stake else None
+        return replace(finding, stake=stake, change=finding.change and replace(finding.change, saves=stake))
+
+    return replace(rewrite, findings=tuple(map(scaled, rewrite.findings)))
 
 
 def with_slowdowns(rewrite: Rewrite, slowdowns: Sequence[Slowdown]) -> Rewrite:

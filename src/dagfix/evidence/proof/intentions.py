@@ -4,7 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dagfix.evidence.proof.graphs import Pairing, Task
-from dagfix.rewrite.engine.intended import FixedStartDate, InlinedSubDag, Intended, TaskArgument, WrappedCallable
+from dagfix.rewrite.engine.intended import (
+    DagArgument,
+    FixedStartDate,
+    InlinedSubDag,
+    Intended,
+    TaskArgument,
+    WrappedCallable,
+)
 
 # A group has none of these, so a migration moves them to the parent. What they do shows in the rendered fields.
 _LENT_TO_THE_PARENT = ("user_defined_macros", "user_defined_filters", "template_searchpath", "edge_info")
@@ -42,6 +49,8 @@ def _explains(intended: Intended, field: ChangedField) -> bool:
                 and of_class in (None, *field.tasks[0].facts["classes"])
                 and becomes in (None, field.now)
             )
+        case DagArgument(name):
+            return field.tasks is None and field.name == name
         case WrappedCallable(name):
             now = field.tasks[1].facts["fields"].get("python_callable", "") if field.tasks else ""
             return field.name.removesuffix("()") == "python_callable" and f"run_{name.strip('_')}" in now

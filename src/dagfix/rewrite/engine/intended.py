@@ -18,6 +18,13 @@ class TaskArgument:
 
 
 @dataclass(frozen=True)
+class DagArgument:
+    """A DAG's argument has another value."""
+
+    name: str
+
+
+@dataclass(frozen=True)
 class Rename:
     """A task's old and new `dag_id.task_id`. `*` stands for what is known only when the DAG loads."""
 
@@ -46,4 +53,4 @@ class WrappedCallable:
     name: str
 
 
-Intended = WrappedCallable | FixedStartDate | TaskArgument | InlinedSubDag
+Intended = DagArgument | WrappedCallable | FixedStartDate | TaskArgument | InlinedSubDag

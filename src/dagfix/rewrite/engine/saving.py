@@ -1,7 +1,7 @@
 """What a change that is made for parse time saves."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dagfix.words import counted, duration
 
@@ -26,6 +26,9 @@ class Saving:
     def of_work(cls, files: int, seconds: float | None, lookups: int = 0) -> "Saving":
         """For work that the processor and a worker do alike."""
         return cls(files, seconds, None if seconds is None else seconds / max(files, 1), lookups)
+
+    def times(self, factor: float) -> "Saving":
+        return replace(self, warm=self.warm and self.warm * factor, cold=self.cold and self.cold * factor)
 
     @property
     def worth(self) -> float:
