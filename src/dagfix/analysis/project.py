@@ -1,7 +1,7 @@
 """The whole project in memory: what a codemod is given."""
 
 import ast
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -121,12 +121,16 @@ class Project:
         }
         if not any(path.name == FILE_NAME for path in edited):
             return parsed
+        return self.not_ignored_in(self.layout.dag_folders, parsed)
+
+    def not_ignored_in(self, folders: Iterable[Path], paths: Collection[Path]) -> frozenset[Path]:
+        """Those of `paths` that Airflow meets when it scans these folders."""
         rules = {path: source.text for path, source in self.sources.items() if path.name == FILE_NAME}
         syntax = self.workspace.ignore_syntax
         return frozenset(
             path
-            for folder in self.layout.dag_folders
-            for path in not_ignored(folder, parsed, rules, syntax, self.target)
+            for folder in folders
+            for path in not_ignored(folder, paths, rules, syntax, self.target)
         )
 
     @cached_property

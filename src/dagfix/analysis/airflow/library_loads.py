@@ -87,12 +87,12 @@ class LibraryLoads:
 
     @cached_property
     def _plugins(self) -> list[Module]:
-        """Every file in `plugins/`, and the local settings."""
-        folders = [root for root in self._project.layout.import_roots if root.name == "plugins"]
+        """The files in `plugins/` that its `.airflowignore` lets through, and the local settings."""
+        project = self._project
+        folders = [root for root in project.layout.import_roots if root.name == "plugins"]
+        scanned = project.not_ignored_in(folders, project.modules)
         return [
-            module
-            for path, module in self._project.modules.items()
-            if path.stem == "airflow_local_settings" or (folders and not set(folders).isdisjoint(path.parents))
+            module for path, module in project.modules.items() if path in scanned or path.stem == "airflow_local_settings"
         ]
 
     @cached_property
