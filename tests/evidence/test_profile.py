@@ -115,7 +115,7 @@ def test_lines_and_functions_have_calls_seconds_and_lookups(loaded):
     assert (fetch.calls, fetch.variables, fetch.own_lookups, fetch.repeated_lookups) == (5, 5, 5, 4)
     outer = costs.lines[Line(file, FIRST_LINE + 1)]
     assert (outer.calls, outer.variables, outer.own_lookups) == (1, 5, 0)
-    assert outer.seconds >= fetch.seconds >= costs.lines[Line(helper, 8)].own_seconds > 0.05
+    assert outer.seconds >= fetch.seconds >= costs.lines[Line(helper, 8)].seconds > 0.05
     assert costs.lines[Line(helper, 13)].calls == 5
     assert costs.lines[Line(file, FIRST_LINE + 2)].connections == 1
     assert "catalog" not in repr(costs.files[file])
@@ -126,4 +126,4 @@ def test_a_file_that_times_out_has_its_profile(loaded):
     parse = loaded.costs.files[file]
     assert not parse.is_whole
     assert "other_library" in parse.loaded
-    assert max(parse.lines, key=lambda line: parse.lines[line].own_seconds) == Line(file, FIRST_LINE + 1)
+    assert max(parse.lines, key=lambda line: parse.lines[line].seconds) == Line(file, FIRST_LINE + 1)

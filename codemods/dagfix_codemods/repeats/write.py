@@ -17,7 +17,7 @@ from dagfix.analysis.python.tree import module_of, span, symbol_of
 from dagfix.rewrite.edit import build
 from dagfix.rewrite.edit.editor import Editor
 from dagfix.rewrite.edit.free_names import FreeNames
-from dagfix.rewrite.edit.syntax import code
+from dagfix.rewrite.edit.lazy import code
 from dagfix.rewrite.engine.change import Change
 from dagfix.rewrite.engine.codemod import Blocked
 from dagfix.rewrite.engine.saving import total

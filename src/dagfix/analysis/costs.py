@@ -29,8 +29,6 @@ class Work:
     """What a line or a function does, with all that it calls. Importing a library is counted by module instead."""
 
     seconds: float = 0
-    own_seconds: float = 0
-    """Less what other lines of the project, or for a function other functions, took meanwhile."""
     calls: int = 0
     """A line that calls no Python code has the count of its function. In a very long parse, quick calls are missed."""
     variables: int = 0

@@ -127,11 +127,7 @@ class Project:
         """Those of `paths` that Airflow meets when it scans these folders."""
         rules = {path: source.text for path, source in self.sources.items() if path.name == FILE_NAME}
         syntax = self.workspace.ignore_syntax
-        return frozenset(
-            path
-            for folder in folders
-            for path in not_ignored(folder, paths, rules, syntax, self.target)
-        )
+        return frozenset(path for folder in folders for path in not_ignored(folder, paths, rules, syntax, self.target))
 
     @cached_property
     def dag_files(self) -> frozenset[Path]:

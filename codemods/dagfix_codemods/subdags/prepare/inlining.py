@@ -11,7 +11,7 @@ from dagfix.analysis.python.scopes import Function
 from dagfix.analysis.python.tree import function_around, keyword, module_of, parent, symbol_of
 from dagfix.rewrite.edit import build
 from dagfix.rewrite.edit.editor import Editor
-from dagfix.rewrite.edit.syntax import code
+from dagfix.rewrite.edit.lazy import code
 from dagfix.rewrite.engine.change import Change
 from dagfix_codemods.subdags.find.program import Program
 

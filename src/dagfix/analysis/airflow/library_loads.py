@@ -92,7 +92,9 @@ class LibraryLoads:
         folders = [root for root in project.layout.import_roots if root.name == "plugins"]
         scanned = project.not_ignored_in(folders, project.modules)
         return [
-            module for path, module in project.modules.items() if path in scanned or path.stem == "airflow_local_settings"
+            module
+            for path, module in project.modules.items()
+            if path in scanned or path.stem == "airflow_local_settings"
         ]
 
     @cached_property

@@ -102,7 +102,6 @@ class Reach:
         self._project = project
         self._frames = project.fact(Frames)
         self._has_templates = bool(project.fact(template_files))
-        self.skips_callbacks = False
         self.nodes: dict[ast.AST, None] = {}
         self.templates: dict[Path, ast.AST] = {}
         """Each with a string that names it."""
@@ -119,7 +118,6 @@ class Reach:
         return home in self.nodes or home in self.templates
 
     def _is_run(self, name: str | None) -> bool:
-        self.skips_callbacks |= is_callback(name) and not self._with_callbacks
         return _is_run(name, self._with_callbacks)
 
     def _onward(self, node: ast.AST, frame: Frame | None) -> Iterator[Bound]:

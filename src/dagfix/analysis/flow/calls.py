@@ -3,8 +3,8 @@
 import ast
 
 from dagfix.analysis.python.names import Names
-from dagfix.analysis.python.scopes import Function, Symbol
-from dagfix.analysis.python.tree import parent, symbol_of
+from dagfix.analysis.python.scopes import Function
+from dagfix.analysis.python.tree import parent
 
 
 def defined_function(names: Names, node: ast.AST) -> Function | None:
@@ -44,8 +44,3 @@ def defaults(function: Function) -> dict[str, ast.expr]:
         *zip(function.args.kwonlyargs, function.args.kw_defaults, strict=True),
     ]
     return {parameter.arg: default for parameter, default in pairs if default}
-
-
-def parameter_given(function: Function, call: ast.Call, value: ast.AST) -> Symbol | None:
-    bound = bind(function, call)
-    return next((symbol_of(named) for named in parameters(function) if bound.get(named.arg) is value), None)

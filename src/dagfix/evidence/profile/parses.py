@@ -65,7 +65,7 @@ def _work_by(key: Callable[[Place], Key], recording: Message) -> defaultdict[Key
         work = Work(**amounts)
         for each in set(map(key, stack)):  # a recursive call is on the stack more than once
             found[each] += work
-        found[key(stack[0])] += Work(own_seconds=work.seconds, own_lookups=work.lookups)
+        found[key(stack[0])] += Work(own_lookups=work.lookups)
     return found
 
 

@@ -172,10 +172,6 @@ def removal(statement: ast.stmt, filler: Sequence[str]) -> Edit:
     return replace_lines(module_of(statement), first_line(statement), last_line(statement), filler)
 
 
-def remove_statement(statement: ast.stmt, moved_comments: Sequence[str] = ()) -> Edit:
-    return remove_statements([statement], moved_comments, is_block_kept=False)[0]
-
-
 def remove_statements(statements: Sequence[ast.stmt], moved_comments: Sequence[str], is_block_kept: bool) -> list[Edit]:
     """Simple ones of one block, in order. Their comments stay in their place, but for those that went elsewhere."""
     runs: list[list[ast.stmt]] = []
