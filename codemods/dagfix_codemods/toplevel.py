@@ -46,6 +46,7 @@ from dagfix.analysis.python.tree import (
     is_inside,
     keyword,
     last_name,
+    parent,
     statement_of,
     symbol_of,
     text_of,
@@ -62,7 +63,6 @@ from dagfix_codemods.start_date import moving_dates
 _CHEAP = frozenset({"timedelta", "datetime", "getLogger", "format", "join", "getenv", "DAG", "dict", "Path"})
 # Seconds. A small file is read in less, and a function for it would not pay for its lines.
 _TOO_QUICK = 0.001
-_AHEAD_OF_TIME = "do that work in a task, or ahead of time into a small file that the parse reads"
 _CLOCKS = frozenset({"now", "utcnow", "today", "yesterday", "days_ago"})
 
 
@@ -121,7 +121,7 @@ def _outcome(project: Project, constant: Constant) -> Iterator[Change | Skip]:
         )
     except Blocked as blocked:
         if kind and not survey.builds_tasks:
-            obstacle = replace(blocked.obstacle, cure=blocked.obstacle.cure or _AHEAD_OF_TIME)
+            obstacle = replace(blocked.obstacle, cure=blocked.obstacle.cure or _cure_for(kind))
             skip = skip_at(constant.statement, name, f"{name} takes {kind} at parse time", obstacle)
             yield replace(skip, costs=Saving.of_work(loading.bit_count(), work.seconds if work else None))
 
@@ -157,10 +157,23 @@ def _can_wait(project: Project, constant: Constant) -> bool:
 def _other_work(project: Project, module: Module) -> Iterator[Skip]:
     """Slow calls at the top level whose result is not one constant."""
     for call in module.fact(_top_level_calls):
-        work = project.fact(Effects).of_call(call).work if project.phases.parsing(call) else []
-        if work and (kind := work[0][1]) != slow_calls.OBJECT:
-            obstacle = Obstacle.at(call, "it shapes the DAG, or is there for its effect", "do it in a task if you can")
+        survey = project.fact(Effects).of_call(call) if project.phases.parsing(call) else None
+        if survey and survey.work and (kind := survey.work[0][1]) != slow_calls.OBJECT:
+            if survey.builds_tasks:
+                obstacle = Obstacle.at(survey.work[0][0], "it is done while the DAG is built", _cure_for(kind))
+            elif isinstance(parent(call), ast.Expr):
+                obstacle = Obstacle.at(call, "it is called for its effect", "call it in the tasks that rely on that")
+            else:
+                obstacle = Obstacle.at(call, "top-level code takes its result", _cure_for(kind))
             yield skip_at(call, text_of(call.func), f"{text_of(call.func)}() takes {kind} at parse time", obstacle)
+
+
+def _cure_for(kind: str) -> str:
+    if kind == slow_calls.FILE:
+        return "read in a task what only tasks need; a small file that shapes the DAG can stay"
+    if kind in (slow_calls.HOOK, slow_calls.CLIENT, slow_calls.CONNECTION):
+        return "make it inside the tasks that use it"
+    return "do that work in a task, or ahead of time into a small file that the parse reads"
 
 
 def _top_level_calls(module: Module) -> list[ast.Call]:

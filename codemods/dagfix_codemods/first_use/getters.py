@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import ast
 
-from dagfix.analysis.python.tree import ancestors, module_of, parent
+from dagfix.analysis.flow.compiled import compiled_around
+from dagfix.analysis.project import Project
+from dagfix.analysis.python.hidden_uses import Obstacle
+from dagfix.analysis.python.tree import ancestors, module_of, parent, span
 from dagfix.rewrite.edit import build
 from dagfix.rewrite.edit.editor import Editor
 
@@ -30,3 +33,20 @@ def top_statement(node: ast.AST) -> ast.stmt:
     return next(
         one for one in (node, *ancestors(node)) if isinstance(one, ast.stmt) and isinstance(parent(one), ast.Module)
     )
+
+
+def obstacle_to_getter(project: Project, node: ast.AST) -> Obstacle | None:
+    """Why a call cannot be written in the node's place."""
+    for outer in ancestors(node):
+        if isinstance(outer, ast.pattern):
+            return Obstacle.at(node, "a match pattern names it", "compare it in an `if`")
+        if isinstance(outer, ast.FormattedValue) and _prints_its_expression(outer):
+            return Obstacle.at(node, "an f-string prints its name", "write the label out")
+    if compiled_around(project, node):
+        return Obstacle.at(node, "a function that a library compiles names it", "pass it as an argument")
+    return None
+
+
+def _prints_its_expression(field: ast.FormattedValue) -> bool:
+    end = span(field.value)[1]
+    return module_of(field).text[end : end + 20].lstrip(" )").startswith("=")

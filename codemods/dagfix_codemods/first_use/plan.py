@@ -10,17 +10,14 @@ from dagfix.analysis.flow.calls import call_given
 from dagfix.analysis.flow.constants import Constant, constant_holding, obstacle_to_delay, survey_of
 from dagfix.analysis.libraries.known_calls import Does
 from dagfix.analysis.project import Project
-from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function
 from dagfix.analysis.python.tree import (
-    ancestors,
     function_around,
     inner_scope,
     is_inside,
     last_name,
     module_of,
     parent,
-    span,
     string_value,
     symbol_of,
     text_of,
@@ -29,6 +26,7 @@ from dagfix.rewrite.edit.lines import comments_above, own_comments, stands_alone
 from dagfix.rewrite.engine.codemod import Blocked
 from dagfix.rewrite.engine.wording import dag_files
 from dagfix_codemods.first_use.caveats import caveat_of
+from dagfix_codemods.first_use.getters import obstacle_to_getter
 
 NEEDED_AT_PARSE_TIME = "the value is needed while the DAG is parsed"
 _RUN_FROM_SOURCE = ("virtualenv", "external_python", "docker", "kubernetes")
@@ -233,19 +231,11 @@ def _fits(constant: Constant, home: Function | None) -> bool:
 
 
 def _check_reference(project: Project, reference: ast.expr) -> None:
-    for outer in ancestors(reference):
-        if isinstance(outer, ast.pattern):
-            raise Blocked.at(reference, "a match pattern names it")
-        if isinstance(outer, ast.FormattedValue) and _prints_its_expression(module_of(outer), outer):
-            raise Blocked.at(reference, "an f-string prints its name")
+    if obstacle := obstacle_to_getter(project, reference):
+        raise Blocked(obstacle)
     function = function_around(reference)
     if function and _runs_from_source(project, function):
-        raise Blocked.at(reference, "a function that runs in another interpreter names it")
-
-
-def _prints_its_expression(module: Module, field: ast.FormattedValue) -> bool:
-    end = span(field.value)[1]
-    return module.text[end : end + 20].lstrip(" )").startswith("=")
+        raise Blocked.at(reference, "a function that runs in another interpreter names it", "pass it as an argument")
 
 
 def _runs_from_source(project: Project, function: Function) -> bool:

@@ -19,6 +19,7 @@ left to a library cancels the gain, so the summary names each route that remains
 
 - A library that the parse needs anyway: at the top level, in a default value, a decorator, a base class or a lambda,
   or in a function that every DAG file calls while it is parsed.
+- A library that a compiled function uses, as under `numba.njit`, since such a function can hold no import.
 - A DAG file's `airflow.*` imports, which the DAG processor imports once for all files.
 - A name that another file imports from this one, that `__all__` lists, or that a test patches.
 - An import under `try` or `if`, a star import, and an unused one that is marked `# noqa`.

@@ -2,9 +2,11 @@
 
 import ast
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from dagfix.analysis.airflow.processes import FileSet
+from dagfix.analysis.flow.compiled import compiled_around
 from dagfix.analysis.flow.repetition import Repetition
 from dagfix.analysis.libraries.heavy import added_on_import, can_be_preloaded, imports_without_effect
 from dagfix.analysis.project import Project
@@ -36,6 +38,7 @@ from dagfix.rewrite.engine.change import Freed, Import
 from dagfix.rewrite.engine.codemod import Blocked
 from dagfix.rewrite.imports.kept import is_kept_by_dagfix
 from dagfix.rewrite.imports.requests import as_import, comment_of
+from dagfix_codemods.first_use.getters import obstacle_to_getter
 from dagfix_codemods.imports.annotations import defer_annotation
 from dagfix_codemods.imports.gains import Move
 from dagfix_codemods.imports.groups import Group
@@ -45,6 +48,8 @@ from dagfix_codemods.imports.submodules import bare_uses, borrower, reached_thro
 Home = Function | ast.If
 _KEPT_ON_PURPOSE = re.compile(r"noqa|unused-import|W0611|reportUnusedImport", re.IGNORECASE)
 _RELIED_ON = "other code relies on the submodule that it loads"
+_OWN_MODULE = "move the function to a module that only tasks import"
+_IN_A_TASK_OR_ONCE = "do that in a task; if the DAG needs it, have a plugin import the library once (see `preload`)"
 _PATH_REMOVAL = re.compile(r"sys\.path\.(pop|remove)|del sys\.path|sys\.path(\[:\])? = (?!.*sys\.path)")
 _PRAGMAS = ("noqa", "type:", "pylint:", "pyright:", "nosec")
 
@@ -76,9 +81,12 @@ def plan_move(project: Project, group: Group, caveat: str | None = None) -> Move
     for alias in group.aliases:
         _check_statement(project, alias)
     uses = {symbol: _uses(project, symbol) for symbol in group.symbols}
-    homes = list(dict.fromkeys(home for found in uses.values() for home in found.homes))
-    often = [use for found in uses.values() for use in found.for_every_row]
-    calling = _files_calling(project, group, [*homes, *filter(None, map(function_around, often))])
+    calling = _files_calling(project, group, _homes(uses.values()))
+    # Last, since it is slow, and most groups are blocked by now.
+    for found in uses.values():
+        for home in [home for home, names in found.homes.items() if _is_for_a_getter(project, home, names)]:
+            found.for_every_row += found.homes.pop(home)
+    homes, often = _homes(uses.values()), any(found.for_every_row for found in uses.values())
     editor, intends = Editor(project), []
     for annotation in dict.fromkeys(annotation for found in uses.values() for annotation in found.annotations):
         defer_annotation(editor, annotation)
@@ -168,18 +176,31 @@ def _uses(project: Project, symbol: Symbol) -> _Uses:
             found.annotations.append(annotation)
         elif project.phases.parsing(use) and (named := callable_at(project, use)):
             found.callables.append(named)
-        elif function and not annotation and project.fact(Repetition).for_each_item(function):
-            found.for_every_row.append(use)
+        elif compiled := compiled_around(project, use):
+            raise Blocked.at(compiled, "a function that a library compiles uses it", _OWN_MODULE)
         elif home := function or guard:
             _check_home(symbol, use, function)
             found.homes.setdefault(home, []).append(use)
         else:
-            raise Blocked(_top_level_use(use))
+            raise Blocked(_top_level_use(project, use))
     for home in list(found.homes):
         if outer := next((outer for outer in ancestors(home) if outer in found.homes), None):
             assert isinstance(outer, Home)
             found.homes[outer] += found.homes.pop(home)
     return found
+
+
+def _homes(uses: Iterable[_Uses]) -> list[Home]:
+    return list(dict.fromkeys(home for found in uses for home in found.homes))
+
+
+def _is_for_a_getter(project: Project, home: Home, names: list[ast.Name]) -> bool:
+    """Not in an annotation or after `except`, where a reader expects a name."""
+    if not isinstance(home, Function) or not project.fact(Repetition).for_each_item(home):
+        return False
+    caught = (handler.type for handler in ast.walk(home) if isinstance(handler, ast.ExceptHandler) and handler.type)
+    is_caught = not set(names).isdisjoint(node for types in caught for node in ast.walk(types))
+    return not is_caught and not any(annotation_around(name) or obstacle_to_getter(project, name) for name in names)
 
 
 def _also_runs(symbol: Symbol, function: Function) -> bool:
@@ -197,7 +218,7 @@ def _check_home(symbol: Symbol, use: ast.Name, function: Function | None) -> Non
             raise Blocked.at(call, "locals() would hold the import too", "name the values instead")
 
 
-def _top_level_use(use: ast.Name) -> Obstacle:
+def _top_level_use(project: Project, use: ast.Name) -> Obstacle:
     if isinstance(scope_of(use).unit.node, ast.Lambda):
         return Obstacle.at(use, "a lambda uses it", "write the lambda as a def")
     statement = statement_of(use)
@@ -206,10 +227,16 @@ def _top_level_use(use: ast.Name) -> Obstacle:
             use, "a base class or class decorator needs it", "move the class to a module that only tasks import"
         )
     if isinstance(statement, Function):
-        return Obstacle.at(
-            use, "a default value or decorator needs it", "move the function to a module that only tasks import"
-        )
-    return Obstacle.at(use, "top-level code uses it", "move that code into a function")
+        return Obstacle.at(use, "a default value or decorator needs it", _OWN_MODULE)
+    return Obstacle.at(use, "top-level code uses it", _cure_for_the_parse(project, use))
+
+
+def _cure_for_the_parse(project: Project, node: ast.Name | ast.alias) -> str:
+    dotted = imported_name(node) if isinstance(node, ast.alias) else project.names.qualified(node) or ""
+    if project.pre_imports or not dotted.startswith("airflow."):
+        return _IN_A_TASK_OR_ONCE
+    step = "use that" if project.target else "give --target-version if yours does"
+    return f"Airflow 2.6 to 2.11 and from 3.0.4 can import it once for all files (`parsing_pre_import_modules`); {step}"
 
 
 def _files_calling(project: Project, group: Group, homes: list[Home]) -> FileSet:
@@ -221,7 +248,11 @@ def _files_calling(project: Project, group: Group, homes: list[Home]) -> FileSet
         calling = project.phases.running(inner_scope(home)) if isinstance(home, Function) else 0
         files, every_caller = files & ~calling, every_caller | calling
         if not files or (calling and is_for_preload):
-            raise Blocked.at(home, "a function that runs while the DAG is parsed uses it", "call it from a task")
+            raise Blocked.at(
+                home,
+                "a function that runs while the DAG is parsed uses it",
+                _cure_for_the_parse(project, group.aliases[0]),
+            )
     return every_caller
 
 

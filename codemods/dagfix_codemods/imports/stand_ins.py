@@ -1,12 +1,12 @@
 """Functions that exist to hold an import: a wrapper for a task's callable, and a getter for code that runs often."""
 
 import ast
+import re
 from collections.abc import Sequence
 
 from dagfix.analysis.airflow.outside_tasks import OutsideTasks
 from dagfix.analysis.airflow.tasks import Tasks
 from dagfix.analysis.flow.calls import defined_function
-from dagfix.analysis.flow.callsites import CallSites
 from dagfix.analysis.libraries.known_calls import Does, known_call
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.scopes import Symbol
@@ -21,6 +21,7 @@ from dagfix_codemods.imports.submodules import bare_uses
 
 # These pick the keywords for their callable by its signature, as `make_kwargs_callable` does.
 _CALL_BY_SIGNATURE = ("PythonOperator", "BranchPythonOperator", "ShortCircuitOperator", "PythonSensor")
+_CALLABLE_TAKEN = re.compile(r"""python_callable(?:(?<=\.python_callable)\b(?! *=[^=])|["'] *[,)])""")
 
 
 def callable_at(project: Project, use: ast.Name) -> ast.expr | None:
@@ -35,8 +36,12 @@ def callable_at(project: Project, use: ast.Name) -> ast.expr | None:
     own = defined_function(project.names, named)
     if not task or task.definition or task.name not in _CALL_BY_SIGNATURE or isinstance(own, ast.AsyncFunctionDef):
         return None
-    is_looked_at = any(isinstance(one.ctx, ast.Load) for one in project.fact(CallSites).attributes("python_callable"))
-    return None if is_looked_at else named
+    return None if project.fact(_looks_at_callables) else named
+
+
+def _looks_at_callables(project: Project) -> bool:
+    """In code, through `getattr`, or in a template."""
+    return any(_CALLABLE_TAKEN.search(module.text) for module in project.modules.values())
 
 
 def wrap(editor: Editor, symbol: Symbol, callables: Sequence[ast.expr]) -> list[WrappedCallable]:
@@ -44,10 +49,10 @@ def wrap(editor: Editor, symbol: Symbol, callables: Sequence[ast.expr]) -> list[
     for named in callables:
         by_text.setdefault(text_of(named), []).append(named)
     for text, alike in by_text.items():
-        name, place = (
-            editor.project.fact(FreeNames).first_free(f"run_{last_name(alike[0]).strip('_')}", symbol.module, alike[0]),
-            top_statement(alike[0]),
-        )
+        stem = last_name(alike[0]).strip("_")
+        wanted = f"{stem}_task" if stem.partition("_")[0] == "run" else f"run_{stem}"
+        name = editor.project.fact(FreeNames).first_free(wanted, symbol.module, alike[0])
+        place = top_statement(alike[0])
         picking = editor.need(place, "airflow.utils.operator_helpers", "make_kwargs_callable")
         call = build.template(
             "{picking}({function})(*op_args, **op_kwargs)", picking=picking, function=build.expression(text)

@@ -16,6 +16,7 @@ It loads plugins before it forks, too.
 - Providers, before Airflow 2.6, on 3.0.0 to 3.0.3, and where the project turns `parsing_pre_import_modules` off:
   these do not import ahead.
 - What is imported under `try` or `if`, since it may not be installed.
+- A provider that is imported below code that sets the environment.
 - A module of `airflow.contrib`, whose import alone loads nothing.
 - A library that is known to start threads, such as gRPC's clients, and one that is imported after code that sets the
   environment or `sys.path`.

@@ -5,10 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dagfix.analysis.airflow.library_loads import WORTH_SAVING, LibraryLoads
+from dagfix.analysis.flow.effects import Effects
 from dagfix.analysis.libraries.heavy import can_be_preloaded, is_provider
+from dagfix.analysis.libraries.known_calls import ENVIRONMENT_WORDS, Does
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.import_graph import ImportStatement, imported_module, imported_name
 from dagfix.analysis.python.module import Module
+from dagfix.analysis.python.scopes import Function
+from dagfix.analysis.python.tree import module_of, text_of
 from dagfix.rewrite.engine.change import Change, Import
 from dagfix.rewrite.engine.codemod import change_at
 from dagfix.rewrite.engine.saving import Saving
@@ -52,7 +56,7 @@ def _loaders(project: Project) -> dict[str, set[Module]]:
     wanted = {module: providers for module in project.loaded_modules if (providers := _wanted(project, module))}
     importers: defaultdict[Module, list[Module]] = defaultdict(list)
     for module in project.loaded_modules if wanted else ():
-        for statement in _plain_imports(module):
+        for statement in _unprepared_imports(project, module):
             for imported in project.imports.run_by(statement):
                 importers[imported].append(module)
     loaders: defaultdict[str, set[Module]] = defaultdict(set)
@@ -65,7 +69,7 @@ def _loaders(project: Project) -> dict[str, set[Module]]:
 
 def _wanted(project: Project, module: Module) -> set[str]:
     loads, found = project.fact(LibraryLoads), set()
-    for alias in (alias for statement in _plain_imports(module) for alias in statement.names):
+    for alias in (alias for statement in _unprepared_imports(project, module) for alias in statement.names):
         named = imported_name(alias)
         if not named.startswith("airflow."):
             continue
@@ -95,6 +99,30 @@ def _reaching(module: Module, importers: dict[Module, list[Module]]) -> set[Modu
 
 def _plain_imports(module: Module) -> list[ImportStatement]:
     return [statement for statement in module.tree.body if isinstance(statement, ImportStatement)]
+
+
+def _unprepared_imports(project: Project, module: Module) -> list[ImportStatement]:
+    """Those above any code that sets the environment, which a provider's library may read when it is imported."""
+    imports = _plain_imports(module)
+    above = [one for one in module.tree.body if one.lineno < imports[-1].lineno] if imports else []
+    first = next((one for one in above if _sets_the_environment(project, one)), None)
+    return [statement for statement in imports if first is None or statement.lineno <= first.lineno]
+
+
+def _sets_the_environment(project: Project, statement: ast.stmt) -> bool:
+    """Itself, or at the top level of the project's module that it imports."""
+    if isinstance(statement, ImportStatement):
+        found = [one for module in project.imports.run_by(statement) for one in module.fact(_environment_statements)]
+    else:
+        found = [statement] if statement in module_of(statement).fact(_environment_statements) else []
+    return any(project.fact(Effects).direct(one).first(Does.SETS_ENVIRONMENT) for one in found)
+
+
+def _environment_statements(module: Module) -> list[ast.stmt]:
+    """A quick sieve by their words."""
+    body = module.tree.body if ENVIRONMENT_WORDS.search(module.text) else []
+    running = (one for one in body if not isinstance(one, Function | ast.ClassDef | ImportStatement))
+    return [one for one in running if ENVIRONMENT_WORDS.search(text_of(one))]
 
 
 def _can_host(project: Project, file: Module) -> bool:

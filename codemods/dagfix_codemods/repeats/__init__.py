@@ -11,16 +11,19 @@ A factory that reads one Variable or reopens one catalog for each of 100 DAGs pa
 
 ## What it leaves
 - A read whose key or path changes from one time to the next.
+- A read in a loop that waits for it to change: a `while`, or one that sleeps.
 - A Variable that the project also sets, a result that is used up as it is read, and work that reads the clock or
   changes something.
 - A function with parameters that tasks call from the same place as the parse.
 
 ## Safety
 All the callers in one parse now share one result. It needs a decision if the parse may change that result or its
-source, if a call inside is not known to be harmless, if a plugin loads the module and so keeps the result for good, or
-if the project's tests give the source several values.
+source, also through a task that holds it, an operator's constructor or a policy; if a call inside is not known to be
+harmless; if a plugin loads the module and so keeps the result for good; or if the project's tests give the source
+several values.
 """
 
+import ast
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -43,14 +46,27 @@ def find(project: Project) -> Iterator[Change]:
     by_module: defaultdict[Module, list[Repeated]] = defaultdict(list)
     for repeated in repeated_reads(project):
         by_module[module_of(repeated.places[0])].append(repeated)
+    behind_getters: set[ast.AST] = set()
     for found in by_module.values():
         alike = [one for one in found if is_plain_read(project, one) and not caveat_of(project, one)]
+        alike = _with_the_commonest_callee(alike)
         alike = alike if len(alike) > _MOST_GETTERS else []
         with suppress(Blocked):
             yield from [read_through_one_getter(project, alike)] if alike else ()
         for repeated in (one for one in found if one not in alike):
             with suppress(Blocked):
-                yield read_through_getter(project, repeated)
+                yield (change := read_through_getter(project, repeated))
+                behind_getters.update(() if change.caveat else repeated.survey.code)
     for repeated in repeated_functions(project):
-        with suppress(Blocked):
-            yield cache_function(project, repeated)
+        # A getter around its calls may be all that it needs. The next round shows that.
+        if repeated.places[0] not in behind_getters:
+            with suppress(Blocked):
+                yield cache_function(project, repeated)
+
+
+def _with_the_commonest_callee(reads: list[Repeated]) -> list[Repeated]:
+    """The `Variable.get` of the SDK takes other keywords than that of `airflow.models`."""
+    by_callee: defaultdict[str, list[Repeated]] = defaultdict(list)
+    for read in reads:
+        by_callee[ast.unparse(getattr(read.places[0], "func", read.places[0]))].append(read)
+    return max(by_callee.values(), key=len, default=[])

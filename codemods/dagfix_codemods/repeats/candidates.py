@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from dagfix.analysis.airflow.library_loads import WORTH_SAVING
@@ -15,6 +15,7 @@ from dagfix.analysis.flow.effects import Effects, Survey
 from dagfix.analysis.flow.graph import FlowGraph
 from dagfix.analysis.flow.kinds import Kinds
 from dagfix.analysis.flow.repetition import Repetition, is_cached
+from dagfix.analysis.flow.setters import setters_of
 from dagfix.analysis.libraries.known_calls import Does, is_loader, is_used_up
 from dagfix.analysis.measured import Measured
 from dagfix.analysis.project import Project
@@ -137,7 +138,17 @@ def _is_the_same_each_time(project: Project, place: ast.AST) -> bool:
                 return False
         elif symbol.scope.outer or not _is_fixed(project, symbol.bindings):
             return False
-    return True
+    return not _takes_a_moving_attribute(project, parts)
+
+
+def _takes_a_moving_attribute(project: Project, parts: Iterable[ast.AST]) -> bool:
+    """Such as `settings.tenant`, where the parse also sets a `.tenant`, on a module, a class or an object."""
+    for part in parts:
+        if isinstance(part, ast.Attribute) and isinstance(part.ctx, ast.Load) and not project.names.qualified(part):
+            symbol = project.names.definition(part)
+            if any(setters_of(project, part.attr)) or (symbol and len(symbol.bindings) > 1):
+                return True
+    return False
 
 
 def _is_fixed(project: Project, bindings: list[ast.AST]) -> bool:
@@ -152,7 +163,11 @@ def _is_fixed(project: Project, bindings: list[ast.AST]) -> bool:
         and isinstance(statement, ast.Assign | ast.AnnAssign)
         and isinstance(parent(statement), ast.Module)
     )
-    return is_assigned_once and symbol is not None and not project.fact(FlowGraph).changes(symbol)
+    if not is_assigned_once or symbol is None:
+        return False
+    if isinstance(value := getattr(statement, "value", None), ast.Call) and _is_used_up(project, value):
+        return False
+    return not project.fact(FlowGraph).changes(symbol) and not any(setters_of(project, symbol.name))
 
 
 def _if_it_pays(
@@ -163,7 +178,7 @@ def _if_it_pays(
     survey = effects.of_all(first.items[0].context_expr, *results) if isinstance(first, ast.With) else effects.of(first)
     if survey.effect or survey.first(Does.READS_CLOCK | Does.READS_REMOTE) or _reads_what_changes(project, survey):
         return
-    if any(_is_used_up(project, result) for result in results):
+    if any(_is_used_up(project, result) for result in results) or project.fact(Repetition).is_polled(*runs):
         return
     if saving := _saving(project, runs, survey, union(map(project.phases.parsing, runs))):
         yield Repeated(tuple(places), tuple(results), survey, saving)
@@ -172,6 +187,8 @@ def _if_it_pays(
 def _reads_what_changes(project: Project, survey: Survey) -> bool:
     symbols = {symbol for name in survey.names if (symbol := symbol_of(name))}
     is_set = any(conflicting_write(project, read) for read in survey.reads)
+    if _takes_a_moving_attribute(project, (part for code in survey.code for part in ast.walk(code))):
+        return True
     return is_set or not all(
         _is_fixed(project, symbol.bindings) or isinstance(symbol.bindings[0], ast.ClassDef) for symbol in symbols
     )

@@ -4,14 +4,12 @@ import ast
 from collections.abc import Iterator
 
 from dagfix.analysis.airflow.library_loads import LibraryLoads
-from dagfix.analysis.airflow.tasks import Tasks
-from dagfix.analysis.flow.graph import FlowGraph
-from dagfix.analysis.flow.holders import Use
+from dagfix.analysis.flow.sharing import Sharing
 from dagfix.analysis.flow.staleness import Staleness
 from dagfix.analysis.libraries.known_calls import Does
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.scopes import Function
-from dagfix.analysis.python.tree import module_of, string_value, symbol_of
+from dagfix.analysis.python.tree import module_of, string_value
 from dagfix.rewrite.engine.wording import excerpt, quoted
 from dagfix_codemods.repeats.candidates import Repeated
 
@@ -38,22 +36,12 @@ def _caveats(project: Project, repeated: Repeated) -> Iterator[str]:
 
 
 def _changer(project: Project, repeated: Repeated) -> ast.AST | None:
-    """Airflow copies what it keeps. Any other library that the parse gives the result to may change it."""
-    survey, graph = repeated.survey, project.fact(FlowGraph)
-    if [(read.call, read.kind, read.as_json) for read in survey.reads] == [(repeated.results[0], "Variable", None)]:
-        return None
-    for end in graph.uses_of_parts(*repeated.results):
-        # A task has a process, and so a result, of its own.
-        parameter = symbol_of(end.node) if isinstance(end.node, ast.arg) else None
-        is_in_a_parse = project.phases.running(parameter.scope) if parameter else project.phases.parsing(end.node)
-        if not is_in_a_parse or (end.obstacle and project.layout.is_test(end.obstacle.path)):
-            continue
-        is_handed_over = end.use is Use.ARGUMENT and end.call and not end.beyond
-        if is_handed_over and end.call and not project.fact(Tasks).at(end.call) and graph.is_foreign(end.call.func):
-            return end.call
-        if end.use in (Use.CHANGED, Use.ESCAPED):
-            return graph.place_of(end)
-    return None
+    reads, first = repeated.survey.reads, repeated.results[0]
+    if [(read.call, read.kind, read.as_json) for read in reads] == [(first, "Variable", None)]:
+        default = reads[0].default
+        if default is None or isinstance(default, ast.Constant | ast.JoinedStr):
+            return None  # text cannot be changed
+    return project.fact(Sharing).changer(*repeated.results)
 
 
 def _named_sources(project: Project, repeated: Repeated) -> set[str]:

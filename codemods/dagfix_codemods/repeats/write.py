@@ -22,7 +22,7 @@ from dagfix.rewrite.engine.change import Change
 from dagfix.rewrite.engine.codemod import Blocked
 from dagfix.rewrite.engine.saving import total
 from dagfix.rewrite.engine.wording import dag_files
-from dagfix_codemods.first_use.getters import cache_decorator, cached_function, top_statement
+from dagfix_codemods.first_use.getters import cache_decorator, cached_function, obstacle_to_getter, top_statement
 from dagfix_codemods.repeats.candidates import Repeated
 from dagfix_codemods.repeats.caveats import caveat_of
 
@@ -49,6 +49,7 @@ class {name}:
 
 def read_through_getter(project: Project, repeated: Repeated) -> Change:
     editor, places = Editor(project), sorted(repeated.places, key=lambda place: getattr(place, "lineno", 0))
+    _check_places(project, repeated)
     first, (label, stem) = places[0], _named(project, repeated)
     name, copy = project.fact(FreeNames).first_free(f"get_{stem}", module_of(first), first), editor.aside()
     if isinstance(first, ast.With):
@@ -65,13 +66,23 @@ def read_through_getter(project: Project, repeated: Repeated) -> Change:
         for place in repeated.results:
             editor.replace(place, build.call(name))
     editor.insert_above(top_statement(first), cached_function(editor, top_statement(first), name, body))
-    return _change(editor, first, label, f"Read {label} once in each parse, with {name}()", repeated)
+    # An answer holds for every change with the same subject, and two reads may have the same label.
+    subject = " ".join(ast.unparse(first).split())
+    return _change(editor, first, subject, f"Read {label} once in each parse, with {name}()", repeated)
+
+
+def _check_places(project: Project, repeated: Repeated) -> None:
+    for place in repeated.places:
+        if obstacle := obstacle_to_getter(project, place):
+            raise Blocked(obstacle)
 
 
 def is_plain_read(project: Project, repeated: Repeated) -> bool:
     """Of a Variable, with arguments that a cache can take for its key."""
     call = repeated.places[0]
     if not isinstance(call, ast.Call) or not (read := read_of(project.names, call)) or read.kind != "Variable":
+        return False
+    if any(obstacle_to_getter(project, place) for place in repeated.places):
         return False
     return all(isinstance(given, ast.Constant) for given in (*call.args, *(one.value for one in call.keywords)))
 

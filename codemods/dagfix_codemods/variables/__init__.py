@@ -23,6 +23,7 @@ that imports the module.
   not render, and a key of `default_args` unless all that take it do. The summary says when one JSON Variable or
   `[secrets] use_cache` would help.
 - A read under `try` or `suppress`, also where that is around the call of its function or the import of its module.
+  A `try` whose handlers only log and raise is no obstacle, and is removed if it holds nothing but such reads.
 - A name that is assigned twice, a key that a task also sets, and a constant that a test patches.
 - A template inside other Jinja, in the name of a `.sql` or `.sh` file, or in a DAG with `jinja_environment_kwargs`.
 
@@ -58,7 +59,7 @@ from dagfix.rewrite.engine.change import Advice, Change, Skip
 from dagfix.rewrite.engine.codemod import Blocked, skip_at
 from dagfix_codemods.first_use.plan import NEEDED_AT_PARSE_TIME
 from dagfix_codemods.variables.advice import advice
-from dagfix_codemods.variables.changes import gain, read_later, subject_of, templated
+from dagfix_codemods.variables.changes import gain, read_later, subject_of, templated, templated_without_try, try_around
 from dagfix_codemods.variables.obstacles import READ_IN_THE_TASK, USED_IN_A_TASK
 from dagfix_codemods.variables.twin import twin_of
 
@@ -66,7 +67,9 @@ from dagfix_codemods.variables.twin import twin_of
 def find(project: Project) -> Iterator[Change | Skip | Advice]:
     reads = parse_time_reads(project)
     by_holder: defaultdict[Constant | None, list[Read]] = defaultdict(list)
-    for read in reads:
+    without_try = _without_try(project, reads)
+    yield from without_try.values()
+    for read in (read for read in reads if try_around(read) not in without_try):
         by_holder[constant_holding(read.call)].append(read)
     staying: dict[Read, Obstacle] = {}
     for holder, held in by_holder.items():
@@ -87,6 +90,18 @@ def find(project: Project) -> Iterator[Change | Skip | Advice]:
 def parse_time_reads(project: Project) -> list[Read]:
     calls = (call for module in project.loaded_modules for call in module.fact(possible_reads))
     return [read for call in calls if (read := read_of(project.names, call)) and project.phases.parsing(call)]
+
+
+def _without_try(project: Project, reads: list[Read]) -> dict[ast.Try, Change]:
+    by_block: defaultdict[ast.Try | None, list[Read]] = defaultdict(list)
+    for read in reads:
+        by_block[try_around(read)].append(read)
+    changes = {}
+    for block, held in by_block.items():
+        with suppress(Blocked):
+            if block and (change := templated_without_try(project, block, held)):
+                changes[block] = change
+    return changes
 
 
 def _changes(

@@ -9,13 +9,14 @@ from dagfix.analysis.airflow.processes import FileSet
 from dagfix.analysis.flow.constants import Constant, constant_holding
 from dagfix.analysis.measured import Measured
 from dagfix.analysis.project import Project
-from dagfix.analysis.python.tree import ancestors, function_around, keyword, text_of
+from dagfix.analysis.python.caught_errors import only_raises
+from dagfix.analysis.python.tree import ancestors, function_around, keyword, parent, statement_of, text_of
 from dagfix.rewrite.edit import Editor
 from dagfix.rewrite.engine.change import Change
 from dagfix.rewrite.engine.codemod import Blocked
 from dagfix.rewrite.engine.saving import Saving
 from dagfix.rewrite.engine.wording import dag_files
-from dagfix.words import counted
+from dagfix.words import counted, some
 from dagfix_codemods.first_use.plan import Plan, plan
 from dagfix_codemods.first_use.write import write_plan
 from dagfix_codemods.variables.labels import label_shared
@@ -72,6 +73,32 @@ def templated(project: Project, read: Read) -> Change:
         **gain(project, [read], spared),
         caveat=caveat,
         templated_keys=found.unrendered_keys(project),
+    )
+
+
+def try_around(read: Read) -> ast.Try | None:
+    """One that only raises, and only assigns or returns the results of calls such as this read."""
+    block = parent(statement_of(read.call))
+    if not isinstance(block, ast.Try) or not only_raises(block) or block.orelse or block.finalbody:
+        return None
+    values = [one.value if isinstance(one, ast.Assign | ast.AnnAssign | ast.Return) else None for one in block.body]
+    return block if read.call in values and all(isinstance(value, ast.Call) for value in values) else None
+
+
+def templated_without_try(project: Project, block: ast.Try, reads: Sequence[Read]) -> Change | None:
+    """Once all that it holds are templates, nothing in it can fail."""
+    editor, found = Editor(project), [templates_for(project, read) for read in reads]
+    if len(reads) != len(block.body) or any(one.flow.obstacles or one.caveat(project) for one in found):
+        return None
+    write_templates(editor, [site for one in found for site in one.written(project)])
+    editor.replace(block, editor.keep_statements(block.body))
+    label_shared(editor, {holder for one in found for holder in one.flow.holders}, ())
+    return editor.change(
+        reads[0].call,
+        subject_of(reads[0]),
+        f"Read {some([read.label for read in reads], 3)} in a template",
+        **gain(project, reads, project.phases.parsing(reads[0].call)),
+        templated_keys=tuple(key for one in found for key in one.unrendered_keys(project)),
     )
 
 

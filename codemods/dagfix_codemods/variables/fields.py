@@ -38,6 +38,7 @@ _TASK_ENDINGS = {
 _NOT_RENDERED = "it goes into an argument that Airflow does not render"
 _IN_DEFAULT_ARGS = "it goes into default_args"
 _FILE_NAME = "it may be part of a template file's name"
+_GIVE_A_VERSION = "give --airflow or --target-version"
 _NAME_THE_FILE = "name the file in the code, and use var.value inside it"
 
 
@@ -142,6 +143,8 @@ class Fields:
             raise Blocked.at(node, *self._why_not_rendered(profile, given))
         if given.name in rendered.STORED_UNRENDERED:
             raise Blocked.at(node, "Airflow stores it unrendered as a dependency of the DAG", NOT_FROM_A_VARIABLE)
+        if "template_fields" in task.assigned.values:
+            raise Blocked.at(node, "the task is given other template_fields", "write the template yourself")
         if "templates_exts" in task.arguments.values:
             raise Blocked.at(node, _FILE_NAME, _NAME_THE_FILE)
         if "start_from_trigger" in task.settings.values:
@@ -167,8 +170,10 @@ class Fields:
         name = given.name
         if not name:
             return "it is not known which argument it becomes", "pass it by name"
-        if profile.is_rendered_in_some_version(name):
-            return "only some versions of the operator render it", "give --airflow or --target-version"
+        is_a_field_somewhere = any(name in variant.listed("template_fields") for variant in profile.variants)
+        if profile.is_rendered_in_some_version(name) or (is_a_field_somewhere and name not in profile.template_fields):
+            cure = "give --airflow, so that your provider's source is read"
+            return "only some versions of the operator render it", cure if self._project.target else _GIVE_A_VERSION
         if name in profile.template_fields:
             return "the operator's constructor looks at the value", f"have {profile.name} use {name} only in execute()"
         if name == "params":
@@ -247,6 +252,8 @@ class Fields:
         is_named_in_part = may_end_name and not around.is_whole and found.name in _FILE_FIELDS
         if is_named_in_part or (found.file_endings and around.ending.endswith(found.file_endings)):
             raise Blocked.at(node, _FILE_NAME, _NAME_THE_FILE)
+        is_a_resource = found.name in rendered.NAME_A_RESOURCE and task is not None and not task.definition
+        may_end_name = may_end_name and not is_a_resource
         may_name_file = may_end_name and not self._endings_near(files).isdisjoint(found.file_endings)
         return replace(found, may_name_file=may_name_file, is_native=bool(files & self._with_native_rendering))
 

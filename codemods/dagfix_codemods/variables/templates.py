@@ -53,7 +53,7 @@ class Templates:
 def templates_for(project: Project, read: Read, calls: Calls = ()) -> Templates:
     """For all callers of the read's function, or for those `calls`. Raises `Blocked` if no field gets a template."""
     if guard := guard_of(project, read.call):
-        raise Blocked.at(guard, "it is read under try", "give the read a default, or let the handler raise")
+        raise Blocked.at(guard, "it is read under try", "give the read a default in place of the try")
     if write := conflicting_write(project, read, constant_holding(read.call)):
         raise Blocked.at(write, "the project also sets that Variable", READ_IN_THE_TASK)
     found = _traced(project, read, calls)

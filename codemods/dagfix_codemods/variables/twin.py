@@ -22,7 +22,7 @@ from dagfix.rewrite.edit.free_names import FreeNames
 from dagfix.rewrite.edit.lines import edited_text
 from dagfix.rewrite.engine.change import Change
 from dagfix.rewrite.engine.codemod import Blocked
-from dagfix_codemods.variables.changes import gain
+from dagfix_codemods.variables.changes import gain, try_around
 from dagfix_codemods.variables.labels import RETURNS, label_shared
 from dagfix_codemods.variables.templates import Templates, templates_for
 from dagfix_codemods.variables.writing import write_templates
@@ -64,6 +64,9 @@ def twin_of(project: Project, function: Function, reads: Sequence[Read]) -> Chan
 def _copy(project: Project, function: Function, name: str, templates: Sequence[Templates]) -> build.Statement:
     editor = Editor(project)
     write_templates(editor, [site for found in templates for site in found.written(project)])
+    for block in filter(None, dict.fromkeys(try_around(found.read) for found in templates)):
+        if len(block.body) == sum(is_inside(found.read.call, block) for found in templates):
+            editor.replace(block, editor.keep_statements(block.body))
     [copy] = build.statements(edited_text(function, editor.change(function, "", "").edits) + "\n")
     return copy.with_changes(name=build.name(name))
 

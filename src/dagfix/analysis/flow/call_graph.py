@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dagfix.analysis.airflow.api import task_decorator
 from dagfix.analysis.flow.callables import Callables, Fate
+from dagfix.analysis.flow.callsites import CallSites
 from dagfix.analysis.flow.objects import is_property
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function, Scope
@@ -50,6 +51,7 @@ class CallGraph:
         modules = project.modules
         self._imports = project.imports
         self._names = project.names
+        self._sites = project.fact(CallSites)
         self.callables = Callables(project)
         self.edges: defaultdict[Hashable, set[Hashable]] = defaultdict(set)
         self.called: set[Hashable] = set()
@@ -93,6 +95,14 @@ class CallGraph:
         if not class_around(function):
             return self.callables.of_function(function)
         return Fate(escapes_at=tuple(self.escaping.get(function.name, ()))) | self.callables.in_decorators(function)
+
+    def places_running(self, function: Function) -> list[ast.AST]:
+        """Where it is named, or called under another name or by a decorator. For a constructor, its classes' uses."""
+        places: list[ast.AST] = [*self._sites.uses(function), *self.fate(function).called_at]
+        if (owner := class_around(function)) and function.name in ("__init__", "__post_init__"):
+            symbols = filter(None, map(symbol_of, self._sites.family(owner)))
+            places += [use for symbol in symbols for use in self._names.references(symbol)]
+        return list(dict.fromkeys(places))
 
     @cached_property
     def _sources(self) -> dict[Hashable, list[Hashable]]:

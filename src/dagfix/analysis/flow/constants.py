@@ -7,9 +7,11 @@ from functools import cache
 
 from dagfix.analysis.airflow.lookups import Read, possible_writes, written_key
 from dagfix.analysis.flow.calls import bind, defaults
+from dagfix.analysis.flow.callsites import self_class
 from dagfix.analysis.flow.effects import Effects, Survey
 from dagfix.analysis.flow.graph import FlowGraph
 from dagfix.analysis.flow.kinds import Kinds
+from dagfix.analysis.flow.setters import setters_of
 from dagfix.analysis.flow.strings import HOLE, known_text, may_equal
 from dagfix.analysis.flow.values import assigned_value, assignment_of
 from dagfix.analysis.libraries.known_calls import Does, Kind, known_call
@@ -118,6 +120,9 @@ def _obstacles(project: Project, constant: Constant) -> Iterator[Obstacle]:
             yield Obstacle.at(node, "its expression cannot stand in a function of its own")
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node is not constant.symbol.bindings[0]:
             yield from _leaks(node, constant)
+        elif isinstance(node, ast.Attribute) and not call_of(node) and not project.names.qualified(node):
+            in_methods = (found for found in setters_of(project, node.attr) if self_class(found.value))
+            yield from (Obstacle.at(found, "something that it is computed from changes later") for found in in_methods)
     own = [node for node in ast.walk(constant.computation) if isinstance(node, ast.Name)]
     for name in dict.fromkeys([*own, *survey.names]):
         yield from _later_changes(project, name, constant)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from dagfix.analysis.flow.callsites import CallSites
 from dagfix.analysis.flow.forward import Forward
 from dagfix.analysis.flow.holders import ENTRY, ITEM, End, Holder, Key, Step, Trail, Use
 from dagfix.analysis.flow.values import assigned_value, constant
+from dagfix.analysis.libraries.known_calls import CHANGE_THEIR_ARGUMENT
 from dagfix.analysis.python.hidden_uses import Obstacle
 from dagfix.analysis.python.scopes import Symbol
 from dagfix.analysis.python.tree import call_of, parent
@@ -108,7 +110,18 @@ class FlowGraph:
 
     def uses_of_parts(self, *starts: ast.AST) -> list[End]:
         """Of the objects, and of all that is in them."""
-        return self.trail(*starts, onward=self._parts).ends
+        ends = self.trail(*starts, onward=self._parts).ends
+        return [replace(end, use=Use.CHANGED) if self._is_changed_in_place(end) else end for end in ends]
+
+    def _is_changed_in_place(self, end: End) -> bool:
+        """By `+=`, unless that adds text or a number, or by a function such as `random.shuffle`."""
+        outer = parent(end.node)
+        if end.path:
+            return False
+        if end.use is Use.COMPUTED and isinstance(outer, ast.AugAssign) and outer.target is end.node:
+            return not _is_text_or_number(outer.value)
+        is_first = end.use is Use.ARGUMENT and end.call is not None and end.call.args[:1] == [end.node]
+        return bool(is_first and end.call and self._names.qualified(end.call.func) in CHANGE_THEIR_ARGUMENT)
 
     @staticmethod
     def place_of(end: End) -> ast.AST:
@@ -127,3 +140,9 @@ class FlowGraph:
             keys: tuple[Key, ...] = (ENTRY, ITEM)
             steps = (step for key in keys for step in self.steps(end.holder.inside(end.node, key)))
             yield from (step for step in steps if isinstance(step, Holder))
+
+
+def _is_text_or_number(node: ast.expr) -> bool:
+    if isinstance(node, ast.BinOp) and not isinstance(node.op, ast.Mult):
+        return _is_text_or_number(node.left) or _is_text_or_number(node.right)
+    return isinstance(node, ast.Constant | ast.JoinedStr)

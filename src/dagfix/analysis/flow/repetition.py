@@ -19,6 +19,7 @@ from dagfix.analysis.python.tree import (
     module_of,
     parent,
     scope_of,
+    text_of,
 )
 
 _COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -64,12 +65,27 @@ class Repetition:
             seen |= files
         return False
 
+    def is_polled(self, *nodes: ast.AST) -> bool:
+        """Whether a parse may evaluate one of them in a loop that waits for its result to change."""
+        pending, seen = list(nodes), set[Function]()
+        for node in filter(self._project.phases.parsing, pending):
+            loops = (outer for outer in ancestors(node) if isinstance(outer, ast.For | ast.While))
+            if any(isinstance(loop, ast.While) or "sleep(" in text_of(loop) for loop in loops):
+                return True
+            if (function := function_around(node)) and function not in seen:
+                seen.add(function)
+                if any("retry" in text_of(one) or "backoff" in text_of(one) for one in function.decorator_list):
+                    return True
+                pending += self._project.calls.places_running(function)
+        return False
+
     def _is_called_again(self, function: Function | None) -> bool:
         if function is None or is_cached(function):
             return False
         if function not in self._repeats:
             self._repeats[function] = False
-            self._repeats[function] = self.in_one_parse(*self._uses(function))
+            handed = self._project.calls.fate(function).handed_at
+            self._repeats[function] = self.in_one_parse(*(use for use in self._uses(function) if use not in handed))
         return self._repeats[function]
 
     def for_each_item(self, function: Function) -> ast.AST | None:

@@ -98,6 +98,8 @@ class Staleness:
             return True
         if not isinstance(node, _ALWAYS_EVALUATE_THEIR_PARTS):
             return False
+        if isinstance(node, ast.keyword) and node.arg == "python_callable":
+            return False  # a wrapper may put it off until the task
         function = defined_function(self._project.names, node.func) if isinstance(node, ast.Call) else None
         if isinstance(function, ast.FunctionDef) and not function.decorator_list and function not in inside:
             straight = takewhile(lambda statement: isinstance(statement, _ALWAYS_EVALUATE_THEIR_PARTS), function.body)

@@ -63,7 +63,15 @@ class KnownCall:
     gives: Kind = Kind.OTHER
 
 
-MUTATORS = words("append extend insert remove pop popitem clear update setdefault sort reverse add discard")
+MUTATORS = words("""
+    append extend insert remove pop popitem clear update setdefault sort reverse add discard appendleft extendleft
+    popleft move_to_end difference_update intersection_update symmetric_difference_update
+""")
+CHANGE_THEIR_ARGUMENT = words("""
+    setattr delattr next random.shuffle heapq.heapify heapq.heappush heapq.heappop heapq.heapreplace heapq.heappushpop
+    bisect.insort bisect.insort_left bisect.insort_right operator.setitem operator.delitem
+    dict.update dict.pop dict.setdefault list.append list.extend list.sort
+""")
 
 _LOGGING = " ".join(f"logging.{name} <logger>.{name}" for name in LOG_METHODS)
 _CONFIGURED = Does.READS_ENVIRONMENT

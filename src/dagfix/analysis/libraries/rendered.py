@@ -47,3 +47,8 @@ MERGED_INTO_JSON = {
 
 STORED_UNRENDERED = frozenset({"trigger_dag_id", "external_dag_id"})
 """The serialised DAG keeps these as its dependencies, for the UI."""
+
+NAME_A_RESOURCE = frozenset(
+    {"bucket", "bucket_name", "project_id", "dataset_id", "region", "region_name", "location", "namespace", "image"}
+)
+"""Arguments of the providers' operators that name something in a cloud, and so never a template file."""

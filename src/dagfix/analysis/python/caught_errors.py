@@ -7,7 +7,8 @@ from pathlib import Path
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function
-from dagfix.analysis.python.tree import blocks_around, function_around, last_name, module_of, symbol_of
+from dagfix.analysis.python.tree import blocks_around, function_around, last_name, module_of
+from dagfix.catalog.loggers import LOG_METHODS
 
 MISSING_VARIABLE = frozenset({"KeyError", "LookupError", "AirflowRuntimeError", "AirflowNotFoundException"})
 MISSING_LIBRARY = frozenset({"ImportError", "ModuleNotFoundError"})
@@ -20,17 +21,37 @@ def is_guard(block: ast.AST) -> bool:
     return bool(getattr(block, "handlers", None)) or any(_suppressions(block))
 
 
+def only_raises(block: ast.AST) -> bool:
+    """A `try` whose handlers at most print or log, and then raise the same error or another."""
+    handlers = block.handlers if isinstance(block, ast.Try) else []
+    return bool(handlers) and all(
+        isinstance(handler.body[-1], ast.Raise) and all(map(_only_tells, handler.body[:-1])) for handler in handlers
+    )
+
+
+def _only_tells(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(value=ast.Call(func=ast.Name(id="print"))):
+            return True
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner, attr=method))):
+            return method in LOG_METHODS and "log" in last_name(owner).lower()
+    return False
+
+
 def guard_of(project: Project, node: ast.AST) -> ast.AST | None:
     """Around a read, around a parse-time call of its function, or around an import of its module."""
-    pending, seen = [node], set[Function]()
+    pending, seen, errors = [node], set[Function](), MISSING_VARIABLE
     for place in pending:
-        if guard := next(filter(is_guard, blocks_around(place)), None):
-            return guard
+        for guard in filter(is_guard, blocks_around(place)):
+            if not only_raises(guard):
+                return guard
+            raised = (part for found in ast.walk(guard) if isinstance(found, ast.Raise) for part in ast.walk(found))
+            errors |= {part.id for part in raised if isinstance(part, ast.Name)}
         function = function_around(place)
-        if function and function not in seen and (symbol := symbol_of(function)):
+        if function and function not in seen:
             seen.add(function)
-            pending += filter(project.phases.parsing, project.names.references(symbol))
-    return import_guard(project, module_of(node), MISSING_VARIABLE)
+            pending += filter(project.phases.parsing, project.calls.places_running(function))
+    return import_guard(project, module_of(node), errors)
 
 
 def import_guard(project: Project, module: Module, errors: frozenset[str]) -> ast.AST | None:

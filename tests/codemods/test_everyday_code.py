@@ -1,0 +1,575 @@
+"""Everyday code that a default change must leave, and code like it that it must fix. `# file:` starts another file."""
+
+import re
+import textwrap
+
+import pytest
+
+from cases import files_in, rewrite, write_files
+
+HEAD = """\
+import copy, json, os, yaml
+from pathlib import Path
+from airflow import DAG
+from airflow.decorators import dag, task
+from airflow.hooks.base import BaseHook
+from airflow.models import Variable
+from airflow.operators.bash import BashOperator as B
+from airflow.operators.python import PythonOperator as P
+dag0 = DAG("d")
+"""
+
+
+def rewritten(tmp_path, program, codemod):
+    """The text of all files afterwards, or None if nothing changed."""
+    first, *others = re.split(r"^# file: (\S+)\n", textwrap.dedent(program), flags=re.MULTILINE)
+    write_files(tmp_path, {"dags/d.py": HEAD + first, **dict(zip(others[::2], others[1::2], strict=True))})
+    if not rewrite(tmp_path, [codemod]).changed:
+        return None
+    assert not rewrite(tmp_path, [codemod]).changed
+    return "".join(files_in(tmp_path).values())
+
+
+RESULT_MAY_BE_CHANGED = {
+    "grown in place": """
+        for n in "ab":
+            c = Variable.get("c", deserialize_json=True)
+            c += [n]
+            B(task_id=n, bash_command=" ".join(c))
+    """,
+    "merged in place": """
+        for n in "ab":
+            c = json.load(open("/c.json"))
+            c |= {"n": n}
+            B(task_id=n, bash_command="x", env=c)
+    """,
+    "shuffled": """
+        import random
+        for n in "ab":
+            d = json.load(open("/c.json"))
+            random.shuffle(d)
+    """,
+    "a list as the default": """
+        for n in "ab":
+            l = Variable.get("a", default_var=[])
+            l.append(n)
+    """,
+    "through the task": """
+        for n in "ab":
+            t = B(task_id=n, bash_command="x", env=Variable.get("c", deserialize_json=True))
+            t.env["N"] = n
+    """,
+    "grown through the task": """
+        for n in "ab":
+            t = B(task_id=n, bash_command="x", email=json.load(open("/c.json")))
+            t.email += [n]
+    """,
+    "unpacked into the task": """
+        for n in "ab":
+            t = B(task_id=n, **json.load(open("/c.json")))
+            t.env["N"] = n
+    """,
+    "through default args": """
+        for n in "ab":
+            t = B(task_id=n, bash_command="x", default_args=json.load(open("/c.json")))
+            t.email.append(n)
+    """,
+    "through a decorated task": """
+        @task
+        def f(c): pass
+        for n in "ab":
+            x = f(json.load(open("/c.json")))
+            x.operator.op_args[0]["n"] = n
+    """,
+    "outlets": """
+        for n in "ab":
+            t = B(task_id=n, bash_command="x", outlets=json.load(open("/c.json")))
+            t.add_outlets([n])
+    """,
+    "through the DAG": """
+        for n in "ab":
+            d = DAG(n, tags=Variable.get("c", deserialize_json=True))
+            d.tags.append(n)
+    """,
+    "through a dataset": """
+        from airflow.datasets import Dataset
+        for n in "ab":
+            d = Dataset(n, extra=yaml.safe_load(open("/c")))
+            d.extra["n"] = n
+    """,
+    "by a policy": """
+        for n in "ab":
+            B(task_id=n, bash_command="x", env=json.load(open("/c.json")))
+        # file: config/airflow_local_settings.py
+        def task_policy(task):
+            task.env["TASK"] = task.task_id
+    """,
+    "by a provider": """
+        from airflow.providers.databricks.operators.databricks import DatabricksRunNowOperator as D
+        for n in "ab":
+            D(task_id=n, **json.load(open("/c.json")))
+    """,
+    "by a base class": """
+        from airflow.providers.databricks.operators.databricks import DatabricksSubmitRunOperator as D
+        class M(D):
+            def __init__(self, spec, **kw):
+                super().__init__(json=spec, **kw)
+        for n in "ab":
+            M(task_id=n, spec=json.load(open("/c.json")))
+    """,
+    "by an unknown method": """
+        for n in "ab":
+            c = BaseHook.get_connection("db")
+            c.set_extra(json.dumps({"n": n}))
+            B(task_id=n, bash_command=c.get_uri())
+    """,
+    "by a dataclass": """
+        from dataclasses import dataclass
+        @dataclass
+        class C:
+            tags: list
+            def __post_init__(self):
+                self.tags.append("x")
+        for n in "ab":
+            C(**json.load(open("/c.json")))
+    """,
+    "in a namespace": """
+        from types import SimpleNamespace
+        for n in "ab":
+            c = SimpleNamespace(**json.load(open("/c")))
+            c.tags.append(n)
+    """,
+    "a closure": """
+        def counter(k):
+            v = Variable.get(k); n = 0
+            def inc():
+                nonlocal n
+                n += 1
+                return f"{v}{n}"
+            return inc
+        for n in "ab":
+            c = counter("k")
+            B(task_id=c(), bash_command="x")
+    """,
+    "in a view": """
+        from collections import ChainMap
+        for n in "ab":
+            c = ChainMap(json.load(open("/c.json")), {})
+            c["n"] = n
+    """,
+    "by a mapped function": """
+        def tag(t):
+            t["x"] += 1
+            return t
+        for n in "ab":
+            l = list(map(tag, json.load(open("/c.json"))))
+    """,
+    "picked by next": """
+        for n in "ab":
+            t = next(x for x in json.load(open("/c.json")) if x["a"])
+            t["id"] = n
+    """,
+    "picked by max": """
+        for n in "ab":
+            t = max(json.load(open("/c.json")), key=len)
+            t["id"] = n
+    """,
+    "in a pattern": """
+        for n in "ab":
+            match yaml.safe_load(open("/c.yml")):
+                case {"env": e}:
+                    e["n"] = n
+    """,
+    "a set": """
+        def known(p):
+            return set(open(p).read().split())
+        for n in "ab":
+            s = known("/k")
+            s.difference_update({n})
+    """,
+    "by an unknown callee": """
+        def a(c): c.pop("type")
+        H = {"a": a}
+        for n in "ab":
+            H[n](json.load(open("/c.json")))
+    """,
+}
+RESULT_MAY_DIFFER = {
+    "key on a class": """
+        class S:
+            env = "a"
+        def conf():
+            return Variable.get(S.env)
+        for n in "ab":
+            S.env = n
+            B(task_id=n, bash_command=conf())
+    """,
+    "key set from outside": """
+        import cfg
+        for n in "ab":
+            cfg.TENANT = n
+            B(task_id=n, bash_command=cfg.conf())
+        # file: dags/cfg.py
+        from airflow.models import Variable
+        TENANT = "a"
+        def conf():
+            return Variable.get(TENANT)
+    """,
+    "key in a module": """
+        import cfg
+        for n in "ab":
+            cfg.use(n)
+            B(task_id=n, bash_command=Variable.get(cfg.TENANT))
+        # file: dags/cfg.py
+        TENANT = "a"
+        def use(n):
+            global TENANT
+            TENANT = n
+    """,
+    "key on an object": """
+        class S:
+            def use(self, n):
+                self.key = n
+        s = S()
+        for n in "ab":
+            s.use(n)
+            B(task_id=n, bash_command=Variable.get(s.key))
+    """,
+    "key from an open file": """
+        F = open("/keys")
+        for n in "ab":
+            B(task_id=n, bash_command=Variable.get(F.readline()))
+    """,
+    "waited for": """
+        import time
+        while Variable.get("ready") != "1":
+            time.sleep(1)
+    """,
+    "retried": """
+        import tenacity
+        @tenacity.retry
+        def ready():
+            assert Variable.get("r") == "1"
+        ready(); ready()
+    """,
+    "printed by name": """
+        for n in "ab":
+            B(task_id=n, bash_command=f"{Variable.get('a')=}")
+    """,
+}
+SHARED = {
+    "only read": """
+        for n in "ab":
+            c = json.load(open("/c.json"))
+            s = c["cmd"]
+            s += " x"
+            B(task_id=n, bash_command=s.strip(), env=c["env"], pool=c.get("pool"))
+    """,
+    "given to DAGs": """
+        def make(n):
+            with open("/c.yml") as f:
+                c = yaml.safe_load(f)
+            return DAG(n, tags=c["tags"], default_args=c["args"])
+        for n in "ab":
+            globals()[n] = make(n)
+    """,
+    "a Connection": """
+        for n in "ab":
+            c = BaseHook.get_connection("db")
+            B(task_id=n, bash_command="x {}".format(c.host), env={"U": c.get_uri(), "R": c.extra_dejson.get("r")})
+    """,
+    "copied": """
+        for n in "ab":
+            c = copy.deepcopy(yaml.safe_load(open("/c")))
+            c["a"]["n"] = n
+    """,
+    "copied at the top": """
+        import logging
+        for n in "ab":
+            c = Variable.get("c", deserialize_json=True)
+            args = dict(c["args"], owner=n)
+            args["x"] = int(c["x"])
+            logging.info("%s", c)
+            with DAG(n, default_args=args, schedule=c.get("cron")):
+                for t in sorted(c["tables"]):
+                    P(task_id=f"{t}", python_callable=print, op_kwargs={"t": t, "c": c})
+    """,
+}
+READ_STAYS = {
+    "the handler does more": """
+        import requests
+        try:
+            A = Variable.get("a")
+        except KeyError:
+            requests.post("u")
+            raise
+        B(task_id="a", bash_command=f"x {A}", dag=dag0)
+    """,
+    "the new error is caught": """
+        def a():
+            try:
+                return Variable.get("a")
+            except KeyError:
+                raise ValueError
+        try:
+            A = a()
+        except ValueError:
+            A = "x"
+        B(task_id="a", bash_command=f"x {A}", dag=dag0)
+    """,
+    "the new error is caught at the import": """
+        try:
+            from cfg import A
+        except ImportError:
+            A = "x"
+        B(task_id="a", bash_command=f"x {A}", dag=dag0)
+        # file: dags/cfg.py
+        from airflow.models import Variable
+        try:
+            A = Variable.get("a")
+        except KeyError:
+            raise ImportError("unconfigured")
+    """,
+    "caught under another name": """
+        def build():
+            try:
+                a = Variable.get("a")
+            except KeyError:
+                raise RuntimeError
+            B(task_id="a", bash_command=f"x {a}", dag=dag0)
+        for f in [build]:
+            try: f()
+            except RuntimeError: pass
+    """,
+    "caught around a method": """
+        class F:
+            def a(self): return Variable.get("a")
+        try:
+            B(task_id="a", bash_command="x " + F().a(), dag=dag0)
+        except KeyError:
+            pass
+    """,
+    "caught around a constructor": """
+        class F:
+            def __init__(self): self.a = Variable.get("a")
+        try:
+            f = F()
+            B(task_id="a", bash_command="x " + f.a, dag=dag0)
+        except KeyError:
+            pass
+    """,
+    "caught by a decorator": """
+        def safe(f):
+            def w():
+                try: return f()
+                except KeyError: return None
+            return w
+        @safe
+        def build():
+            B(task_id="a", bash_command="x " + Variable.get("a"), dag=dag0)
+        build()
+    """,
+    "key on an object": """
+        class S:
+            def use(self, k): self.key = k; return k
+        s = S()
+        x = s.use("a")
+        A = Variable.get(s.key)
+        y = s.use("b")
+        @task
+        def t(): print(A)
+        t()
+    """,
+    "rendering is off": """
+        t = B(task_id="a", bash_command="x " + Variable.get("a"), dag=dag0)
+        t.template_fields = ()
+    """,
+    "compiled": """
+        import numba
+        R = float(Variable.get("r"))
+        @numba.njit
+        def f(x): return x * R
+        @task
+        def t(): f(1)
+        t()
+    """,
+}
+IMPORT_STAYS = {
+    "compiled": """
+        import numpy as np
+        from numba import jit
+        @jit(nopython=True)
+        def f(x): return np.log(x)
+        @task
+        def t(): return f(1)
+    """,
+    "compiled by a call": """
+        import numpy as np
+        def f(x): return np.log(x)
+        @task
+        def t():
+            import numba
+            return numba.njit(f)(1)
+    """,
+    "compiled by pandas": """
+        import numpy as np
+        def f(x): return np.sum(x)
+        @task
+        def t(df): return df.rolling(3).apply(f, engine="numba", raw=True)
+    """,
+    "a compiled class": """
+        import numpy as np
+        from numba.experimental import jitclass
+        @jitclass
+        class K:
+            def f(self): return np.zeros(1)
+    """,
+    "a scripted model": """
+        import torch
+        class N(torch.nn.Module):
+            def forward(self, x): return F.relu(x)
+        import torchvision.transforms.functional as F
+        @task
+        def t(): torch.jit.script(N())
+    """,
+    "callable taken by name": """
+        import pandas as pd
+        t = P(task_id="a", python_callable=pd.read_csv)
+        t.doc_md = getattr(t, "python_callable").__doc__
+    """,
+    "callable in a template": """
+        import pandas as pd
+        P(task_id="a", python_callable=pd.read_csv, op_args=["{{ task.python_callable.__name__ }}"])
+    """,
+    "environment set after the task": """
+        from jobs import run
+        P(task_id="a", python_callable=run)
+        os.environ["STAGE"] = "x"
+        # file: dags/jobs.py
+        import pandas as pd, os
+        class K(pd.DataFrame): pass
+        S = os.getenv("STAGE")
+        def run(): pass
+    """,
+}
+NOT_PRELOADED = {
+    "environment set above": """
+        from dotenv import load_dotenv
+        load_dotenv()
+        import h
+        # file: dags/h.py
+        from airflow.providers.amazon.aws.hooks.s3 import S3Hook
+        class H(S3Hook): pass
+    """,
+    "environment set by an import": """
+        import setup_env
+        import h
+        # file: dags/setup_env.py
+        import os
+        os.environ["GRPC_DNS_RESOLVER"] = "native"
+        # file: dags/h.py
+        from airflow.providers.google.cloud.hooks.gcs import GCSHook
+        class H(GCSHook): pass
+    """,
+}
+LEFT = [
+    pytest.param(codemod, program, id=f"{codemod}: {name}")
+    for codemod, programs in [
+        ("repeats", RESULT_MAY_BE_CHANGED | RESULT_MAY_DIFFER),
+        ("variables", READ_STAYS),
+        ("imports", IMPORT_STAYS),
+        ("preload", NOT_PRELOADED),
+    ]
+    for name, program in programs.items()
+]
+
+
+@pytest.mark.parametrize(("codemod", "program"), LEFT)
+def test_no_default_change(tmp_path, codemod, program):
+    assert rewritten(tmp_path, program, codemod) is None
+
+
+@pytest.mark.parametrize("name", SHARED)
+def test_a_result_that_is_only_read_is_shared(tmp_path, name):
+    assert "@cache" in rewritten(tmp_path, SHARED[name], "repeats")
+
+
+FIXED = {
+    "two unnamed files": """
+        for n in "ab":
+            l = Path("/c").read_text().splitlines()
+            del l[0]
+            m = open("/d").readlines()
+            m[:] = m[1:]
+    """,
+    "two Variable classes": """
+        import airflow.sdk
+        for n in "ab":
+            old = Variable.get("a", default_var="1") + Variable.get("b")
+            B(task_id=n, bash_command=old + airflow.sdk.Variable.get("c", default="x"))
+    """,
+    "a getter is enough": """
+        def conf():
+            return Variable.get("a")
+        def use():
+            return conf()
+        @dag
+        def flow():
+            for n in "ab":
+                B(task_id=use(), bash_command="x")
+            P(task_id="p", python_callable=use)
+        d = flow()
+        if __name__ == "__main__":
+            d.test()
+    """,
+    "a try that raises": """
+        try:
+            A = Variable.get("a")
+            C = Variable.get("c")
+        except KeyError as e:
+            raise ValueError(e)
+        B(task_id="a", bash_command=f"x {A} {C}", dag=dag0)
+    """,
+    "a twin with a try": """
+        def a():
+            try:
+                return Variable.get("a")
+            except KeyError:
+                raise ValueError
+        B(task_id="a", bash_command=f"x {a()}", dag=dag0)
+        @task
+        def t(): a()
+    """,
+    "an exception for each row": """
+        from botocore.exceptions import ClientError
+        def f(x):
+            try: return int(x)
+            except ClientError: return 0
+        @task
+        def t(): return [f(x) for x in range(3)]
+    """,
+    "a bucket": """
+        from airflow.providers.google.cloud.transfers.gcs_to_bigquery import GCSToBigQueryOperator as G
+        G(task_id="a", bucket=Variable.get("b"), source_objects=["x"], destination_project_dataset_table="t", dag=dag0)
+        # file: dags/q.sql
+        select 1
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "codemod", "has", "lacks"),
+    [
+        ("two unnamed files", "repeats", 'm = open("/d")', "get_file_2"),
+        ("two Variable classes", "repeats", "get_c()", "get_variable"),
+        ("a getter is enough", "repeats", "get_use_once()", "CachedWhileParsing"),
+        ("a try that raises", "variables", '\nC = "{{ var.value.c }}"', "try:"),
+        ("a twin with a try", "variables", 'return "{{', '        return "{{'),
+        ("an exception for each row", "imports", "    from botocore", "_import_"),
+        ("a bucket", "variables", 'bucket="{{ var.value.b }}"', "render_template"),
+    ],
+)
+def test_what_is_written(tmp_path, name, codemod, has, lacks):
+    text = rewritten(tmp_path, FIXED[name], codemod)
+    assert has in text
+    assert lacks not in text
