@@ -56,6 +56,7 @@ from dagfix.rewrite.engine.change import Change, Skip
 from dagfix.rewrite.engine.codemod import Blocked, skip_at
 from dagfix.rewrite.engine.saving import Saving
 from dagfix.rewrite.engine.wording import dag_files
+from dagfix_codemods.first_use.caveats import with_own_answer
 from dagfix_codemods.first_use.plan import plan
 from dagfix_codemods.first_use.write import write_plan
 from dagfix_codemods.start_date import moving_dates
@@ -109,7 +110,7 @@ def _outcome(project: Project, constant: Constant) -> Iterator[Change | Skip]:
         editor, files = Editor(project), planned.spared.bit_count()
         how = write_plan(editor, planned)
         saved = measured.work(constant.statement, planned.spared)
-        yield editor.change(
+        change = editor.change(
             constant.statement,
             name,
             f"Remove {name}, which nothing uses" if planned.deferred[0].is_dead else f"Make {name} {how}",
@@ -119,6 +120,7 @@ def _outcome(project: Project, constant: Constant) -> Iterator[Change | Skip]:
             ),
             caveat=planned.caveat,
         )
+        yield with_own_answer(change)
     except Blocked as blocked:
         if kind and not survey.builds_tasks:
             obstacle = replace(blocked.obstacle, cure=blocked.obstacle.cure or _cure_for(kind))

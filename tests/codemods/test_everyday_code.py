@@ -193,6 +193,32 @@ RESULT_MAY_BE_CHANGED = {
         for n in "ab":
             H[n](json.load(open("/c.json")))
     """,
+    "returned to a table": """
+        def load(): return yaml.safe_load(open("/c"))
+        L = {"y": load}
+        load()
+        for n in "ab": L["y"]()["n"] = n
+    """,
+    "returned to a decorator": """
+        def stamped(f):
+            def w(n):
+                c = f(); c["n"] = n; return c
+            return w
+        @stamped
+        def load(): return yaml.safe_load(open("/c"))
+        for n in "ab": load(n)
+    """,
+    "yielded by a context manager": """
+        from contextlib import contextmanager
+        @contextmanager
+        def conf(): yield yaml.safe_load(open("/c"))
+        for n in "ab":
+            with conf() as c: c["n"] = n
+    """,
+    "summed": """
+        for n in "ab":
+            for t in sum(yaml.safe_load(open("/c")), []): t.pop("a")
+    """,
 }
 RESULT_MAY_DIFFER = {
     "key on a class": """
@@ -256,6 +282,37 @@ RESULT_MAY_DIFFER = {
         for n in "ab":
             B(task_id=n, bash_command=f"{Variable.get('a')=}")
     """,
+    "key in a parser": """
+        import configparser
+        C = configparser.ConfigParser()
+        for n in "ab":
+            C.read(n); B(task_id=n, bash_command=Variable.get(C["a"]["k"]))
+    """,
+    "key imported again": """
+        from ca import KEY
+        a = Variable.get(KEY)
+        from cb import KEY
+        b = Variable.get(KEY)
+        # file: dags/ca.py
+        KEY = "a"
+        # file: dags/cb.py
+        KEY = "b"
+    """,
+    "key under a star": """
+        KEY = "a"
+        a = Variable.get(KEY)
+        from cb import *
+        b = Variable.get(KEY)
+        # file: dags/cb.py
+        KEY = "b"
+    """,
+    "a Connection that is stored": """
+        from airflow.models import Connection
+        from airflow import settings
+        for n in "ab":
+            c = BaseHook.get_connection("db").host
+            s = settings.Session(); s.merge(Connection(conn_id="db", host=n)); s.commit()
+    """,
 }
 SHARED = {
     "only read": """
@@ -293,6 +350,13 @@ SHARED = {
             with DAG(n, default_args=args, schedule=c.get("cron")):
                 for t in sorted(c["tables"]):
                     P(task_id=f"{t}", python_callable=print, op_kwargs={"t": t, "c": c})
+    """,
+    "text": """
+        def sql(): return Path("/q.sql").read_text()
+        for n in "ab":
+            q = sql()
+            q += n
+            B(task_id=n, bash_command=q)
     """,
 }
 READ_STAYS = {
@@ -393,6 +457,29 @@ READ_STAYS = {
         def t(): f(1)
         t()
     """,
+    "caught by a context manager": """
+        from contextlib import contextmanager
+        @contextmanager
+        def quiet():
+            try: yield
+            except KeyError: pass
+        with quiet(): B(task_id="a", bash_command="x " + Variable.get("a"), dag=dag0)
+    """,
+    "caught around a class": """
+        try:
+            class C: A = Variable.get("a")
+        except KeyError:
+            class C: A = "d"
+        B(task_id="a", bash_command="x " + C.A, dag=dag0)
+    """,
+    "rendering is off for the class": """
+        B.template_fields = ("env",)
+        B(task_id="a", bash_command="x " + Variable.get("a"), dag=dag0)
+    """,
+    "other file endings": """
+        t = B(task_id="a", bash_command="run " + Variable.get("a") + ".tpl", dag=dag0)
+        t.template_ext = (".tpl",)
+    """,
 }
 IMPORT_STAYS = {
     "compiled": """
@@ -451,6 +538,28 @@ IMPORT_STAYS = {
         S = os.getenv("STAGE")
         def run(): pass
     """,
+    "compiled by a decorator": """
+        import numpy as np
+        def fast(f):
+            import numba
+            return numba.njit(f)
+        @fast
+        def f(x): return np.exp(x)
+    """,
+    "compiled if installed": """
+        import numpy as np
+        try:
+            from numba import njit
+        except ImportError:
+            njit = lambda f: f
+        @njit
+        def f(x): return np.exp(x)
+    """,
+    "a finaliser": """
+        import boto3
+        class K:
+            def __del__(self): boto3.client("s3")
+    """,
 }
 NOT_PRELOADED = {
     "environment set above": """
@@ -468,6 +577,15 @@ NOT_PRELOADED = {
         import os
         os.environ["GRPC_DNS_RESOLVER"] = "native"
         # file: dags/h.py
+        from airflow.providers.google.cloud.hooks.gcs import GCSHook
+        class H(GCSHook): pass
+    """,
+    "environment set by a call": """
+        import h
+        # file: dags/h.py
+        import os
+        def prepare(): os.environ["GRPC_DNS_RESOLVER"] = "native"
+        prepare()
         from airflow.providers.google.cloud.hooks.gcs import GCSHook
         class H(GCSHook): pass
     """,
@@ -495,6 +613,30 @@ def test_a_result_that_is_only_read_is_shared(tmp_path, name):
 
 
 FIXED = {
+    "a decision about the same Variable": """
+        A = 1
+        def build():
+            B(task_id=n, bash_command="x " + Variable.get("c", deserialize_json=True)["a"], dag=dag0)
+            P(task_id=n, python_callable=print, op_args=[Variable.get("c", deserialize_json=True)["n"]], dag=dag0)
+        n = "a"
+        build()
+    """,
+    "a decision about the same name": """
+        import boto3, foo
+        @dag
+        def a():
+            C = boto3.client("s3")
+            @task
+            def t(): C.x()
+            t()
+        @dag
+        def b():
+            C = foo.make(boto3.client("s3"))
+            @task
+            def t(): C.x()
+            t()
+        a(); b()
+    """,
     "two unnamed files": """
         for n in "ab":
             l = Path("/c").read_text().splitlines()
@@ -560,6 +702,8 @@ FIXED = {
 @pytest.mark.parametrize(
     ("name", "codemod", "has", "lacks"),
     [
+        ("a decision about the same Variable", "variables", "var.json.c['a']", "var.json.c['n']"),
+        ("a decision about the same name", "toplevel", "c = boto3.client", "c = foo.make"),
         ("two unnamed files", "repeats", 'm = open("/d")', "get_file_2"),
         ("two Variable classes", "repeats", "get_c()", "get_variable"),
         ("a getter is enough", "repeats", "get_use_once()", "CachedWhileParsing"),

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Sequence
+from dataclasses import replace
 
 from dagfix.analysis.airflow.masking import masking_lost
 from dagfix.analysis.airflow.outside_tasks import OutsideTasks
@@ -10,6 +11,7 @@ from dagfix.analysis.flow.staleness import Conflict, Staleness
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.scopes import Function
 from dagfix.analysis.python.tree import function_around
+from dagfix.rewrite.engine.change import Change
 from dagfix.rewrite.engine.wording import excerpt, quoted
 
 
@@ -32,6 +34,11 @@ def caveat_of(
         return lost
     conflict = project.fact(Staleness).conflict(survey, constant.statement, references, [home] if home else [])
     return stale(project, name, conflict) if conflict else None
+
+
+def with_own_answer(change: Change) -> Change:
+    """An answer holds for all changes with one subject, so a decision must not share that of a default change."""
+    return replace(change, subject=f"{change.subject} (a decision)") if change.caveat else change
 
 
 def stale(project: Project, name: str, conflict: Conflict) -> str:

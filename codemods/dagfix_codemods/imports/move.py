@@ -210,6 +210,8 @@ def _also_runs(symbol: Symbol, function: Function) -> bool:
 def _check_home(symbol: Symbol, use: ast.Name, function: Function | None) -> None:
     if function is None:
         return
+    if function.name == "__del__":
+        raise Blocked.at(use, "a finaliser uses it, which may run once imports no longer work", "clean up explicitly")
     if symbol.name in inner_scope(function).declared:
         raise Blocked.at(use, "a function declares the name global", "remove that declaration")
     for call in symbol.module.free_names.get("locals", ()):

@@ -115,14 +115,14 @@ def _sets_the_environment(project: Project, statement: ast.stmt) -> bool:
         found = [one for module in project.imports.run_by(statement) for one in module.fact(_environment_statements)]
     else:
         found = [statement] if statement in module_of(statement).fact(_environment_statements) else []
-    return any(project.fact(Effects).direct(one).first(Does.SETS_ENVIRONMENT) for one in found)
+    return any(project.fact(Effects).of(one).first(Does.SETS_ENVIRONMENT) for one in found)
 
 
 def _environment_statements(module: Module) -> list[ast.stmt]:
     """A quick sieve by their words."""
     body = module.tree.body if ENVIRONMENT_WORDS.search(module.text) else []
     running = (one for one in body if not isinstance(one, Function | ast.ClassDef | ImportStatement))
-    return [one for one in running if ENVIRONMENT_WORDS.search(text_of(one))]
+    return [one for one in running if isinstance(one, ast.Expr) or ENVIRONMENT_WORDS.search(text_of(one))]
 
 
 def _can_host(project: Project, file: Module) -> bool:

@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from dagfix.analysis.airflow.api import airflow_name
 from dagfix.analysis.airflow.library_loads import WORTH_SAVING
 from dagfix.analysis.airflow.lookups import possible_reads, read_of
 from dagfix.analysis.airflow.processes import FileSet, union
 from dagfix.analysis.flow.calls import call_given, defined_function, parameters
 from dagfix.analysis.flow.callsites import CallSites
-from dagfix.analysis.flow.constants import conflicting_write
+from dagfix.analysis.flow.constants import changes_to, conflicting_write
 from dagfix.analysis.flow.effects import Effects, Survey
 from dagfix.analysis.flow.graph import FlowGraph
 from dagfix.analysis.flow.kinds import Kinds
@@ -152,7 +153,12 @@ def _takes_a_moving_attribute(project: Project, parts: Iterable[ast.AST]) -> boo
 
 
 def _is_fixed(project: Project, bindings: list[ast.AST]) -> bool:
+    own = symbol_of(bindings[0])
+    if own and project.names.from_star(own.module, own.name):
+        return False
     if all(isinstance(binding, ast.alias | Function) for binding in bindings):
+        if len(bindings) > 1 and len({project.names.origins(binding) for binding in bindings}) > 1:
+            return False
         symbol = project.names.definition(bindings[0])
         if symbol is None or isinstance(symbol.bindings[0], Function | ast.ClassDef):
             return True
@@ -167,7 +173,7 @@ def _is_fixed(project: Project, bindings: list[ast.AST]) -> bool:
         return False
     if isinstance(value := getattr(statement, "value", None), ast.Call) and _is_used_up(project, value):
         return False
-    return not project.fact(FlowGraph).changes(symbol) and not any(setters_of(project, symbol.name))
+    return not project.fact(changes_to)(symbol) and not any(setters_of(project, symbol.name))
 
 
 def _if_it_pays(
@@ -187,10 +193,21 @@ def _if_it_pays(
 def _reads_what_changes(project: Project, survey: Survey) -> bool:
     symbols = {symbol for name in survey.names if (symbol := symbol_of(name))}
     is_set = any(conflicting_write(project, read) for read in survey.reads)
+    is_set = is_set or (any(read.kind == "Connection" for read in survey.reads) and project.fact(_makes_connections))
     if _takes_a_moving_attribute(project, (part for code in survey.code for part in ast.walk(code))):
         return True
     return is_set or not all(
         _is_fixed(project, symbol.bindings) or isinstance(symbol.bindings[0], ast.ClassDef) for symbol in symbols
+    )
+
+
+def _makes_connections(project: Project) -> bool:
+    """A parse that builds a `Connection` is likely to store it."""
+    calls = (
+        call for module in project.loaded_modules if "Connection(" in module.text for call in module.nodes(ast.Call)
+    )
+    return any(
+        airflow_name(project.names, call.func) == "Connection" and project.phases.parsing(call) for call in calls
     )
 
 

@@ -9,6 +9,7 @@ from pathlib import PurePath
 from dagfix.analysis.airflow.lookups import read_of
 from dagfix.analysis.flow.calls import defined_function
 from dagfix.analysis.flow.staleness import Staleness
+from dagfix.analysis.libraries.known_calls import Does
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.import_graph import imported_module
 from dagfix.analysis.python.module import Module
@@ -22,6 +23,7 @@ from dagfix.rewrite.engine.change import Change
 from dagfix.rewrite.engine.codemod import Blocked
 from dagfix.rewrite.engine.saving import total
 from dagfix.rewrite.engine.wording import dag_files
+from dagfix_codemods.first_use.caveats import with_own_answer
 from dagfix_codemods.first_use.getters import cache_decorator, cached_function, obstacle_to_getter, top_statement
 from dagfix_codemods.repeats.candidates import Repeated
 from dagfix_codemods.repeats.caveats import caveat_of
@@ -66,9 +68,7 @@ def read_through_getter(project: Project, repeated: Repeated) -> Change:
         for place in repeated.results:
             editor.replace(place, build.call(name))
     editor.insert_above(top_statement(first), cached_function(editor, top_statement(first), name, body))
-    # An answer holds for every change with the same subject, and two reads may have the same label.
-    subject = " ".join(ast.unparse(first).split())
-    return _change(editor, first, subject, f"Read {label} once in each parse, with {name}()", repeated)
+    return _change(editor, first, label, f"Read {label} once in each parse, with {name}()", repeated)
 
 
 def _check_places(project: Project, repeated: Repeated) -> None:
@@ -128,7 +128,7 @@ def cache_function(project: Project, repeated: Repeated) -> Change:
 def _change(editor: Editor, node: ast.AST, subject: str, title: str, repeated: Repeated) -> Change:
     gain = f"done once, not again and again, in each parse of {dag_files(repeated.saving.files)}"
     caveat = caveat_of(editor.project, repeated)
-    return editor.change(node, subject, title, gain=gain, saves=repeated.saving, caveat=caveat)
+    return with_own_answer(editor.change(node, subject, title, gain=gain, saves=repeated.saving, caveat=caveat))
 
 
 def _import_path(project: Project, function: Function, importer: Module) -> str:
@@ -158,5 +158,6 @@ def _named(project: Project, repeated: Repeated) -> tuple[str, str]:
         )
     else:
         names = sorted(project.fact(Staleness).file_names(repeated.survey))
-        label, words = (names[0], PurePath(names[0]).stem) if names else ("a file", "file")
+        unnamed = ("a folder", "file_names") if repeated.survey.first(Does.LISTS_FILES) else ("a file", "file")
+        label, words = (names[0], PurePath(names[0]).stem) if names else unnamed
     return label, "_".join(re.findall("[a-z0-9]+", words.lower()))[:40].strip("_") or "value"

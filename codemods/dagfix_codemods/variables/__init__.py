@@ -57,6 +57,7 @@ from dagfix.analysis.python.scopes import Function
 from dagfix.analysis.python.tree import function_around
 from dagfix.rewrite.engine.change import Advice, Change, Skip
 from dagfix.rewrite.engine.codemod import Blocked, skip_at
+from dagfix_codemods.first_use.caveats import with_own_answer
 from dagfix_codemods.first_use.plan import NEEDED_AT_PARSE_TIME
 from dagfix_codemods.variables.advice import advice
 from dagfix_codemods.variables.changes import gain, read_later, subject_of, templated, templated_without_try, try_around
@@ -65,6 +66,10 @@ from dagfix_codemods.variables.twin import twin_of
 
 
 def find(project: Project) -> Iterator[Change | Skip | Advice]:
+    return (with_own_answer(found) if isinstance(found, Change) else found for found in _outcomes(project))
+
+
+def _outcomes(project: Project) -> Iterator[Change | Skip | Advice]:
     reads = parse_time_reads(project)
     by_holder: defaultdict[Constant | None, list[Read]] = defaultdict(list)
     without_try = _without_try(project, reads)

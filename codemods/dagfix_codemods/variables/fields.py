@@ -17,7 +17,7 @@ from dagfix.analysis.libraries import rendered
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.names import Names
-from dagfix.analysis.python.tree import class_around, function_around, last_name, string_value
+from dagfix.analysis.python.tree import class_around, function_around, last_name, parent, string_value, text_of
 from dagfix.catalog import ClassProfile
 from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.variables.obstacles import NOT_FROM_A_VARIABLE, READ_IN_THE_TASK, USED_IN_A_TASK
@@ -143,8 +143,10 @@ class Fields:
             raise Blocked.at(node, *self._why_not_rendered(profile, given))
         if given.name in rendered.STORED_UNRENDERED:
             raise Blocked.at(node, "Airflow stores it unrendered as a dependency of the DAG", NOT_FROM_A_VARIABLE)
-        if "template_fields" in task.assigned.values:
-            raise Blocked.at(node, "the task is given other template_fields", "write the template yourself")
+        for store in self._rendering_set_from_outside:
+            owner = self._project.classes.profile(store.value)
+            if (owner and owner.name in profile.lineage) or store in task.members or store.attr in task.assigned.values:
+                raise Blocked.at(store, f"the task is given other {store.attr}", "write the template yourself")
         if "templates_exts" in task.arguments.values:
             raise Blocked.at(node, _FILE_NAME, _NAME_THE_FILE)
         if "start_from_trigger" in task.settings.values:
@@ -277,6 +279,19 @@ class Fields:
 
     def _modules_of(self, files: FileSet) -> list[Module]:
         return [module for module in self._project.loaded_modules if self._project.phases.running(module.scope) & files]
+
+    @cached_property
+    def _rendering_set_from_outside(self) -> list[ast.Attribute]:
+        """Other than by adding a field, or by taking away all file endings."""
+        attributes = self._project.fact(FlowGraph).sites.attributes
+        found = []
+        for store in (*attributes("template_fields"), *attributes("template_ext")):
+            statement = parent(store)
+            if isinstance(store.ctx, ast.Store) and isinstance(statement, ast.Assign | ast.AugAssign):
+                adds = isinstance(statement, ast.AugAssign) or store.attr in text_of(statement.value)
+                is_harmless = adds if store.attr == "template_fields" else text_of(statement.value) in ("()", "[]")
+                found += [] if is_harmless else [store]
+        return found
 
     @cached_property
     def _with_jinja_options(self) -> FileSet:

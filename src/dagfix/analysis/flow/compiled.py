@@ -5,9 +5,10 @@ import ast
 from dagfix.analysis.flow.calls import defined_function
 from dagfix.analysis.flow.values import follow
 from dagfix.analysis.project import Project
+from dagfix.analysis.python.import_graph import imported_name
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function
-from dagfix.analysis.python.tree import ancestors, keyword, string_value
+from dagfix.analysis.python.tree import ancestors, keyword, string_value, symbol_of
 
 _COMPILERS = ("numba.", "torch.jit.", "taichi.", "triton.", "warp.", "cupyx.jit.", "cython.compile")
 _THEIR_WORDS = ("numba", "jit", "taichi", "triton", "warp", "cython")
@@ -45,4 +46,14 @@ def _compiles(project: Project, node: ast.expr) -> bool:
     node = follow(project.names, node)
     if isinstance(node, ast.Call):
         return string_value(keyword(node, "engine")) == "numba" or _compiles(project, node.func)
-    return (project.names.qualified(node) or "").startswith(_COMPILERS)
+    if decorator := defined_function(project.names, node):
+        calls = (part for part in ast.walk(decorator) if isinstance(part, ast.Call))
+        return any(_is_a_compiler(project, call.func) for call in calls)
+    return _is_a_compiler(project, node)
+
+
+def _is_a_compiler(project: Project, node: ast.expr) -> bool:
+    """Also where the import has a fallback."""
+    symbol = symbol_of(node)
+    imported = [imported_name(one) for one in (symbol.bindings if symbol else ()) if isinstance(one, ast.alias)]
+    return any(name.startswith(_COMPILERS) for name in (project.names.qualified(node) or "", *imported))

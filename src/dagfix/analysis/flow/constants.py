@@ -170,7 +170,7 @@ def _later_changes(project: Project, name: ast.Name, constant: Constant) -> Iter
         return  # what may change a library is `Staleness`'s question
     for symbol in dict.fromkeys(filter(None, (local, project.names.definition(name)))):
         rebindings = symbol.bindings if len(symbol.bindings) > 1 else []
-        for change in (*rebindings, *project.fact(_changes_to)(symbol)):
+        for change in (*rebindings, *project.fact(changes_to)(symbol)):
             is_own = scope_of(change).unit.node in survey_of(project, constant).code and isinstance(change, ast.Call)
             if not _precedes(change, symbol, constant) and not isinstance(change, ast.alias) and not is_own:
                 yield Obstacle.at(change, "something that it is computed from changes later")
@@ -178,7 +178,7 @@ def _later_changes(project: Project, name: ast.Name, constant: Constant) -> Iter
             yield Obstacle.at(name, "it is computed from what a with statement holds open")
 
 
-def _changes_to(project: Project) -> Callable[[Symbol], list[ast.AST]]:
+def changes_to(project: Project) -> Callable[[Symbol], list[ast.AST]]:
     """Cached, since a thousand constants may all be computed from one name."""
 
     def changes(symbol: Symbol) -> list[ast.AST]:

@@ -13,12 +13,14 @@ from dagfix.analysis.flow.holders import ENTRY, ITEM, End, Holder, Use
 from dagfix.analysis.flow.kinds import Kinds
 from dagfix.analysis.libraries.known_calls import Does, Kind, known_call
 from dagfix.analysis.project import Project
+from dagfix.analysis.python.scopes import Function
 from dagfix.analysis.python.tree import call_of, class_around, function_around, last_name, parent, symbol_of
 from dagfix.catalog import ClassProfile
 
 # Those that do change their object are in `MUTATORS`, and the flow graph knows them.
 _METHODS_OF_DATA = frozenset([*dir(str), *dir(bytes), *dir(dict), *dir(list), *dir(set)])
 _HOLD_NOTHING = (Kind.PLAIN, Kind.PATH, Kind.FRAME, Kind.LOGGER)
+_GIVE_TEXT = ("<path>.read_text", "<path>.read_bytes", "<file>.read")
 _GROWN_BY = {"inlets": "add_inlets", "outlets": "add_outlets"}
 
 
@@ -35,6 +37,8 @@ class Sharing:
 
     def changer(self, *results: ast.AST) -> ast.AST | None:
         """The first place in a parse that may change one of the results, or a part of one."""
+        if all(isinstance(one, ast.Call) and self._kinds.callee(one) in _GIVE_TEXT for one in results):
+            return None
         seen, pending = set(results), [results]
         for nodes in pending:
             for end in filter(self._is_in_a_parse, self._graph.uses_of_parts(*nodes)):
@@ -58,12 +62,23 @@ class Sharing:
         outer = parent(end.node)
         if end.use in (Use.CHANGED, Use.ESCAPED, Use.CALLED) or isinstance(outer, ast.Match | ast.Lambda):
             return self._graph.place_of(end)
+        if end.use is Use.RETURNED:
+            return None if self._are_callers_followed(function_around(end.node)) else end.node
         if end.use is Use.STORED:
             owner = getattr(end.node, "value", end.node)
             return None if end.beyond or self._names.qualified(owner) == "os.environ" else end.node
         if end.use is Use.MEMBER and not end.path and isinstance(outer, ast.Attribute) and (call := call_of(outer)):
             return None if self._is_known(call) else call
         return self._change_in(end.call, end) if end.call else None
+
+    def _are_callers_followed(self, function: Function | None) -> bool:
+        """Those in a parse. It may be a task's callable as well."""
+        sites = self._graph.sites
+        if function is None or not sites.is_plain(function):
+            return False
+        fate = self._project.calls.fate(function)
+        by_other_names = set(fate.called_at).difference(sites.uses(function))
+        return not any(map(self._project.phases.parsing, (*fate.escapes_at, *by_other_names)))
 
     def _is_known(self, call: ast.Call) -> bool:
         dotted = self._kinds.callee(call)

@@ -80,7 +80,7 @@ _CONFIGURED = Does.READS_ENVIRONMENT
 _ROWS: dict[KnownCall, str] = {
     KnownCall(Does.NOTHING, Kind.PLAIN): f"""
         abs all any bin bool bytes callable chr divmod float format hasattr hash hex int isinstance issubclass len ord
-        pow print range repr round str sum int.* str.* bytes.* <plain>.* {_LOGGING} warnings.warn <logger>.isEnabledFor
+        pow print range repr round str int.* str.* bytes.* <plain>.* {_LOGGING} warnings.warn <logger>.isEnabledFor
         ast.literal_eval base64.* calendar.* csv.reader csv.DictReader datetime.* dateutil.* decimal.Decimal fnmatch.*
         fractions.* geojson.load* hashlib.* hmac.* json.dumps json.load* math.* os.cpu_count os.fspath os.path.*
         pendulum.* posixpath.* pytz.* re.* shlex.* statistics.* string.* textwrap.* toml.load* tomli.load* tomllib.*
@@ -92,7 +92,7 @@ _ROWS: dict[KnownCall, str] = {
         <frame>.to_dict <frame>.to_list <frame>.tolist
     """,
     KnownCall(Does.NOTHING, Kind.LIKE_ARGUMENTS): """
-        dict dict.* enumerate filter frozenset list map max min reversed set sorted tuple zip collections.* copy.*
+        dict dict.* enumerate filter frozenset list map max min reversed set sorted sum tuple zip collections.* copy.*
         itertools.* types.MappingProxyType types.SimpleNamespace
     """,
     KnownCall(Does.NOTHING, Kind.CONTAINER): "<container>.copy <container>.items <container>.keys <container>.values",

@@ -2,12 +2,13 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function
-from dagfix.analysis.python.tree import blocks_around, function_around, last_name, module_of
+from dagfix.analysis.python.tree import ancestors, blocks_around, function_around, last_name, module_of, statement_of
 from dagfix.catalog.loggers import LOG_METHODS
 
 MISSING_VARIABLE = frozenset({"KeyError", "LookupError", "AirflowRuntimeError", "AirflowNotFoundException"})
@@ -42,7 +43,7 @@ def guard_of(project: Project, node: ast.AST) -> ast.AST | None:
     """Around a read, around a parse-time call of its function, or around an import of its module."""
     pending, seen, errors = [node], set[Function](), MISSING_VARIABLE
     for place in pending:
-        for guard in filter(is_guard, blocks_around(place)):
+        for guard in _guards_around(project, place):
             if not only_raises(guard):
                 return guard
             raised = (part for found in ast.walk(guard) if isinstance(found, ast.Raise) for part in ast.walk(found))
@@ -52,6 +53,23 @@ def guard_of(project: Project, node: ast.AST) -> ast.AST | None:
             seen.add(function)
             pending += filter(project.phases.parsing, project.calls.places_running(function))
     return import_guard(project, module_of(node), errors)
+
+
+def _guards_around(project: Project, node: ast.AST) -> Iterator[ast.AST]:
+    """Also outside a class body, and in a context manager of the project's."""
+    for block in takewhile(lambda outer: not isinstance(outer, Function), ancestors(statement_of(node))):
+        yield from [block] if is_guard(block) else ()
+        for item in block.items if isinstance(block, ast.With) else ():
+            manager = project.names.definition(getattr(item.context_expr, "func", item.context_expr))
+            inside = ast.walk(manager.bindings[0]) if manager else ()
+            yield from (block for part in inside if _swallows_errors(part))
+
+
+def _swallows_errors(node: ast.AST) -> bool:
+    if isinstance(node, Function) and node.name == "__exit__":
+        results = (part.value for part in ast.walk(node) if isinstance(part, ast.Return) and part.value)
+        return any(not isinstance(result, ast.Constant) or result.value for result in results)
+    return is_guard(node) and not only_raises(node) and any(isinstance(part, ast.Yield) for part in ast.walk(node))
 
 
 def import_guard(project: Project, module: Module, errors: frozenset[str]) -> ast.AST | None:
