@@ -2,19 +2,21 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from dagfix.analysis.airflow.api import airflow_name
 from dagfix.analysis.airflow.library_loads import WORTH_SAVING
 from dagfix.analysis.airflow.lookups import possible_reads, read_of
 from dagfix.analysis.airflow.processes import FileSet, union
 from dagfix.analysis.flow.calls import call_given, defined_function, parameters
 from dagfix.analysis.flow.callsites import CallSites
-from dagfix.analysis.flow.constants import conflicting_write
+from dagfix.analysis.flow.constants import changes_to, conflicting_write
 from dagfix.analysis.flow.effects import Effects, Survey
 from dagfix.analysis.flow.graph import FlowGraph
 from dagfix.analysis.flow.kinds import Kinds
 from dagfix.analysis.flow.repetition import Repetition, is_cached
+from dagfix.analysis.flow.setters import setters_of
 from dagfix.analysis.libraries.known_calls import Does, is_loader, is_used_up
 from dagfix.analysis.measured import Measured
 from dagfix.analysis.project import Project
@@ -137,11 +139,26 @@ def _is_the_same_each_time(project: Project, place: ast.AST) -> bool:
                 return False
         elif symbol.scope.outer or not _is_fixed(project, symbol.bindings):
             return False
-    return True
+    return not _takes_a_moving_attribute(project, parts)
+
+
+def _takes_a_moving_attribute(project: Project, parts: Iterable[ast.AST]) -> bool:
+    """Such as `settings.tenant`, where the parse also sets a `.tenant`, on a module, a class or an object."""
+    for part in parts:
+        if isinstance(part, ast.Attribute) and isinstance(part.ctx, ast.Load) and not project.names.qualified(part):
+            symbol = project.names.definition(part)
+            if any(setters_of(project, part.attr)) or (symbol and len(symbol.bindings) > 1):
+                return True
+    return False
 
 
 def _is_fixed(project: Project, bindings: list[ast.AST]) -> bool:
+    own = symbol_of(bindings[0])
+    if own and project.names.from_star(own.module, own.name):
+        return False
     if all(isinstance(binding, ast.alias | Function) for binding in bindings):
+        if len(bindings) > 1 and len({project.names.origins(binding) for binding in bindings}) > 1:
+            return False
         symbol = project.names.definition(bindings[0])
         if symbol is None or isinstance(symbol.bindings[0], Function | ast.ClassDef):
             return True
@@ -152,7 +169,11 @@ def _is_fixed(project: Project, bindings: list[ast.AST]) -> bool:
         and isinstance(statement, ast.Assign | ast.AnnAssign)
         and isinstance(parent(statement), ast.Module)
     )
-    return is_assigned_once and symbol is not None and not project.fact(FlowGraph).changes(symbol)
+    if not is_assigned_once or symbol is None:
+        return False
+    if isinstance(value := getattr(statement, "value", None), ast.Call) and _is_used_up(project, value):
+        return False
+    return not project.fact(changes_to)(symbol) and not any(setters_of(project, symbol.name))
 
 
 def _if_it_pays(
@@ -163,7 +184,7 @@ def _if_it_pays(
     survey = effects.of_all(first.items[0].context_expr, *results) if isinstance(first, ast.With) else effects.of(first)
     if survey.effect or survey.first(Does.READS_CLOCK | Does.READS_REMOTE) or _reads_what_changes(project, survey):
         return
-    if any(_is_used_up(project, result) for result in results):
+    if any(_is_used_up(project, result) for result in results) or project.fact(Repetition).is_polled(*runs):
         return
     if saving := _saving(project, runs, survey, union(map(project.phases.parsing, runs))):
         yield Repeated(tuple(places), tuple(results), survey, saving)
@@ -172,8 +193,21 @@ def _if_it_pays(
 def _reads_what_changes(project: Project, survey: Survey) -> bool:
     symbols = {symbol for name in survey.names if (symbol := symbol_of(name))}
     is_set = any(conflicting_write(project, read) for read in survey.reads)
+    is_set = is_set or (any(read.kind == "Connection" for read in survey.reads) and project.fact(_makes_connections))
+    if _takes_a_moving_attribute(project, (part for code in survey.code for part in ast.walk(code))):
+        return True
     return is_set or not all(
         _is_fixed(project, symbol.bindings) or isinstance(symbol.bindings[0], ast.ClassDef) for symbol in symbols
+    )
+
+
+def _makes_connections(project: Project) -> bool:
+    """A parse that builds a `Connection` is likely to store it."""
+    calls = (
+        call for module in project.loaded_modules if "Connection(" in module.text for call in module.nodes(ast.Call)
+    )
+    return any(
+        airflow_name(project.names, call.func) == "Connection" and project.phases.parsing(call) for call in calls
     )
 
 

@@ -9,6 +9,7 @@ from pathlib import PurePath
 from dagfix.analysis.airflow.lookups import read_of
 from dagfix.analysis.flow.calls import defined_function
 from dagfix.analysis.flow.staleness import Staleness
+from dagfix.analysis.libraries.known_calls import Does
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.import_graph import imported_module
 from dagfix.analysis.python.module import Module
@@ -22,7 +23,8 @@ from dagfix.rewrite.engine.change import Change
 from dagfix.rewrite.engine.codemod import Blocked
 from dagfix.rewrite.engine.saving import total
 from dagfix.rewrite.engine.wording import dag_files
-from dagfix_codemods.first_use.getters import cache_decorator, cached_function, top_statement
+from dagfix_codemods.first_use.caveats import with_own_answer
+from dagfix_codemods.first_use.getters import cache_decorator, cached_function, obstacle_to_getter, top_statement
 from dagfix_codemods.repeats.candidates import Repeated
 from dagfix_codemods.repeats.caveats import caveat_of
 
@@ -49,6 +51,7 @@ class {name}:
 
 def read_through_getter(project: Project, repeated: Repeated) -> Change:
     editor, places = Editor(project), sorted(repeated.places, key=lambda place: getattr(place, "lineno", 0))
+    _check_places(project, repeated)
     first, (label, stem) = places[0], _named(project, repeated)
     name, copy = project.fact(FreeNames).first_free(f"get_{stem}", module_of(first), first), editor.aside()
     if isinstance(first, ast.With):
@@ -68,10 +71,18 @@ def read_through_getter(project: Project, repeated: Repeated) -> Change:
     return _change(editor, first, label, f"Read {label} once in each parse, with {name}()", repeated)
 
 
+def _check_places(project: Project, repeated: Repeated) -> None:
+    for place in repeated.places:
+        if obstacle := obstacle_to_getter(project, place):
+            raise Blocked(obstacle)
+
+
 def is_plain_read(project: Project, repeated: Repeated) -> bool:
     """Of a Variable, with arguments that a cache can take for its key."""
     call = repeated.places[0]
     if not isinstance(call, ast.Call) or not (read := read_of(project.names, call)) or read.kind != "Variable":
+        return False
+    if any(obstacle_to_getter(project, place) for place in repeated.places):
         return False
     return all(isinstance(given, ast.Constant) for given in (*call.args, *(one.value for one in call.keywords)))
 
@@ -117,7 +128,7 @@ def cache_function(project: Project, repeated: Repeated) -> Change:
 def _change(editor: Editor, node: ast.AST, subject: str, title: str, repeated: Repeated) -> Change:
     gain = f"done once, not again and again, in each parse of {dag_files(repeated.saving.files)}"
     caveat = caveat_of(editor.project, repeated)
-    return editor.change(node, subject, title, gain=gain, saves=repeated.saving, caveat=caveat)
+    return with_own_answer(editor.change(node, subject, title, gain=gain, saves=repeated.saving, caveat=caveat))
 
 
 def _import_path(project: Project, function: Function, importer: Module) -> str:
@@ -147,5 +158,6 @@ def _named(project: Project, repeated: Repeated) -> tuple[str, str]:
         )
     else:
         names = sorted(project.fact(Staleness).file_names(repeated.survey))
-        label, words = (names[0], PurePath(names[0]).stem) if names else ("a file", "file")
+        unnamed = ("a folder", "file_names") if repeated.survey.first(Does.LISTS_FILES) else ("a file", "file")
+        label, words = (names[0], PurePath(names[0]).stem) if names else unnamed
     return label, "_".join(re.findall("[a-z0-9]+", words.lower()))[:40].strip("_") or "value"

@@ -7,9 +7,11 @@ from functools import cache
 
 from dagfix.analysis.airflow.lookups import Read, possible_writes, written_key
 from dagfix.analysis.flow.calls import bind, defaults
+from dagfix.analysis.flow.callsites import self_class
 from dagfix.analysis.flow.effects import Effects, Survey
 from dagfix.analysis.flow.graph import FlowGraph
 from dagfix.analysis.flow.kinds import Kinds
+from dagfix.analysis.flow.setters import setters_of
 from dagfix.analysis.flow.strings import HOLE, known_text, may_equal
 from dagfix.analysis.flow.values import assigned_value, assignment_of
 from dagfix.analysis.libraries.known_calls import Does, Kind, known_call
@@ -118,6 +120,9 @@ def _obstacles(project: Project, constant: Constant) -> Iterator[Obstacle]:
             yield Obstacle.at(node, "its expression cannot stand in a function of its own")
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node is not constant.symbol.bindings[0]:
             yield from _leaks(node, constant)
+        elif isinstance(node, ast.Attribute) and not call_of(node) and not project.names.qualified(node):
+            in_methods = (found for found in setters_of(project, node.attr) if self_class(found.value))
+            yield from (Obstacle.at(found, "something that it is computed from changes later") for found in in_methods)
     own = [node for node in ast.walk(constant.computation) if isinstance(node, ast.Name)]
     for name in dict.fromkeys([*own, *survey.names]):
         yield from _later_changes(project, name, constant)
@@ -165,7 +170,7 @@ def _later_changes(project: Project, name: ast.Name, constant: Constant) -> Iter
         return  # what may change a library is `Staleness`'s question
     for symbol in dict.fromkeys(filter(None, (local, project.names.definition(name)))):
         rebindings = symbol.bindings if len(symbol.bindings) > 1 else []
-        for change in (*rebindings, *project.fact(_changes_to)(symbol)):
+        for change in (*rebindings, *project.fact(changes_to)(symbol)):
             is_own = scope_of(change).unit.node in survey_of(project, constant).code and isinstance(change, ast.Call)
             if not _precedes(change, symbol, constant) and not isinstance(change, ast.alias) and not is_own:
                 yield Obstacle.at(change, "something that it is computed from changes later")
@@ -173,7 +178,7 @@ def _later_changes(project: Project, name: ast.Name, constant: Constant) -> Iter
             yield Obstacle.at(name, "it is computed from what a with statement holds open")
 
 
-def _changes_to(project: Project) -> Callable[[Symbol], list[ast.AST]]:
+def changes_to(project: Project) -> Callable[[Symbol], list[ast.AST]]:
     """Cached, since a thousand constants may all be computed from one name."""
 
     def changes(symbol: Symbol) -> list[ast.AST]:
