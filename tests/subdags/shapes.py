@@ -78,6 +78,15 @@ class Section(SubDagOperator):
 """,
         'Section(name="load")',
     ),
+    "parent_in_kwargs": (
+        FACTORY
+        + """
+def section(name, **options):
+    print(name)
+    return SubDagOperator(task_id=name, subdag=child("orders." + name), **options)
+""",
+        'section("load", dag=dag)',
+    ),
     "subclass_that_passes_all_on": (
         FACTORY
         + """

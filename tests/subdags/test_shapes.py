@@ -33,3 +33,38 @@ def test_airflow_builds_the_same_dags(tmp_path, airflow2):
     report = json.loads((tmp_path / "out.json").read_text())
     assert (done.returncode, report["left"]) == (0, []), done.stderr
     assert report["proved"] >= 2 * len(names)
+
+
+@pytest.mark.parametrize(
+    ("name", "edits"),
+    [
+        (
+            "subclass",
+            {
+                "name, **kwargs": 'name, region="us", **kwargs',
+                "as dag:\n    Sec": "as dag:\n    dag.default_args = dict(region='eu')\n    Sec",
+            },
+        ),
+        ("subclass", {'        dag_id = f"': '        if not name:\n            return\n        dag_id = f"'}),
+        ("held_on_self", {"parent = parent\n": "parent = parent\n        parent = parent.lower()\n"}),
+        ("held_on_self", {"        self.add_copy(": '        self.parent = "other"\n        self.add_copy('}),
+        (
+            "held_on_self",
+            {"return self.dag\n": "return self.dag\n\nclass Idle(Loader):\n    def add_copy(self, command): ...\n"},
+        ),
+    ],
+)
+def test_a_preparation_that_would_change_the_child_is_not_made(tmp_path, name, edits):
+    code = SHAPES[name]["dags/orders.py"]
+    for old, new in edits.items():
+        assert old in code
+        code = code.replace(old, new)
+    assert rewrite(write_files(tmp_path, {"dags/orders.py": code}), ["subdags"]).changed == {}
+
+
+def test_a_parent_that_came_through_kwargs_reaches_the_group(tmp_path):
+    code = SHAPES["parent_in_kwargs"]["dags/orders.py"].replace(
+        'with DAG("orders", start_date=START, schedule=None) as dag:', 'dag = DAG("orders", start_date=START)\nif dag:'
+    )
+    rewrite(write_files(tmp_path, {"dags/orders.py": code}), ["subdags"])
+    assert "with parent_dag, TaskGroup(" in (tmp_path / "dags/orders.py").read_text()

@@ -162,12 +162,20 @@ def site_of(program: Program, call: ast.Call) -> Site:
     given, task_id = keyword(call, "subdag"), keyword(call, "task_id")
     if given is None or task_id is None:
         raise Blocked.at(call, "its task_id or subdag is not written in the call", "give both by keyword")
+    if hidden := unpacked_places(program, call):
+        raise Blocked.at(call, f"its {hidden[0]} is not written in the call", "give it by keyword")
     if isinstance(given, ast.Call):
         return Site(program, call, task_id, given, *_of_factory(program, given))
     name, value = _binding(program, given, given)
     if builds_dag(program.names, value.func):
         return Site(program, call, task_id, given, (), Child(value, name, None))
     return Site(program, call, task_id, given, *_of_factory(program, value))
+
+
+def unpacked_places(program: Program, call: ast.Call) -> list[str]:
+    """The keywords that say where the operator belongs, and that it gets through `**`."""
+    given = program.mappings.keywords(call).values
+    return [name for name in ("dag", "task_group") if name in given and not keyword(call, name)]
 
 
 def _binding(program: Program, read: ast.expr | None, at: ast.AST) -> tuple[ast.Name, ast.Call]:

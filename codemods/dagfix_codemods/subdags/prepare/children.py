@@ -1,6 +1,7 @@
 """Gives the child DAG a `DAG(...)` call, a local name, and tasks that name it."""
 
 import ast
+from collections.abc import Iterable
 
 from dagfix.analysis.airflow.api import builds_dag, decorator_name
 from dagfix.analysis.airflow.tasks import Tasks
@@ -74,7 +75,7 @@ def from_self(program: Program, operator: ast.Call) -> Change | None:
     stores = [
         node for node in program.sites.attributes(target.attr) if self_class(node.value) is owner and node not in reads
     ]
-    if helpers is None or stores != [target]:
+    if helpers is None or stores != [target] or _is_overridden(program, owner, helpers):
         return None
     editor, name = Editor(program.project), _unused_name(owner)
     for read in reads:
@@ -85,7 +86,7 @@ def from_self(program: Program, operator: ast.Call) -> Change | None:
             editor.add_item(call, name, 0)
     if function_around(statement) is home:
         editor.replace(target, name)
-    elif _moves_from_the_constructor(editor, statement, home):
+    elif _moves_from_the_constructor(program, editor, statement, home):
         editor.insert_first(home, build.assign(name, editor.keep(statement.value)))
         editor.remove(statement)
     else:
@@ -108,10 +109,26 @@ def _methods_between(
     return found
 
 
-def _moves_from_the_constructor(editor: Editor, statement: ast.Assign, home: Function) -> bool:
+def _is_overridden(program: Program, owner: ast.ClassDef, methods: Iterable[Function]) -> bool:
+    classes = (one for module in program.project.modules.values() for one in module.nodes(ast.ClassDef))
+    heirs = [one for one in classes if one is not owner and owner in program.sites.lineage(one)]
+    return any(program.sites.defined_in(heir, method.name) for method in methods for heir in heirs)
+
+
+def _is_set_once(program: Program, member: ast.Attribute) -> bool:
+    """So it holds later what it holds in the constructor."""
+    owner, sites = self_class(member.value), program.sites
+    stores = (node for node in sites.attributes(member.attr) if not isinstance(node.ctx, ast.Load))
+    return sum(owner in sites.lineage(other) if (other := self_class(node.value)) else True for node in stores) <= 1
+
+
+def _moves_from_the_constructor(program: Program, editor: Editor, statement: ast.Assign, home: Function) -> bool:
     """Each parameter in it becomes the attribute that keeps it."""
     constructor = function_around(statement)
     if constructor is None or constructor.name != "__init__":
+        return False
+    members = (node for node in ast.walk(statement.value) if isinstance(node, ast.Attribute) and self_class(node.value))
+    if not all(_is_set_once(program, member) for member in members):
         return False
     for name in (node for node in ast.walk(statement.value) if isinstance(node, ast.Name) and node.id != "self"):
         symbol = symbol_of(name)
@@ -125,7 +142,7 @@ def _moves_from_the_constructor(editor: Editor, statement: ast.Assign, home: Fun
             if isinstance(one := parent(use), ast.Assign) and one in constructor.body
         )
         kept = next((one for one in keeping if isinstance(one, ast.Attribute) and self_class(one.value)), None)
-        if kept is None:
+        if kept is None or len(symbol.bindings) > 1 or not _is_set_once(program, kept):
             return False
         editor.replace(name, text_of(kept))
     return True

@@ -10,6 +10,7 @@ from dagfix.analysis.python.tree import (
     function_around,
     is_docstring,
     is_inside,
+    keyword,
     last_name,
     module_of,
     parent,
@@ -22,12 +23,12 @@ from dagfix.rewrite.edit.editor import Editor
 from dagfix.rewrite.edit.free_names import FreeNames
 from dagfix.rewrite.engine.change import Change
 from dagfix.rewrite.engine.codemod import Blocked
-from dagfix_codemods.subdags.find.families import Site, other_uses, site_of
+from dagfix_codemods.subdags.find.families import Site, other_uses, returns_of, site_of, unpacked_places
 from dagfix_codemods.subdags.find.operators import is_airflows_own, operator_calls
 from dagfix_codemods.subdags.find.program import Program
 
 _ONLY_FOR_THE_UI = ("ui_color", "ui_fgcolor")
-_GIVEN_BY_AIRFLOW = ("task_id", "dag", "default_args", "params", "subdag")
+_NEVER_DEFAULTS = ("task_id", "dag", "default_args", "params", "subdag")
 
 
 def class_to_function(program: Program, operator: ast.Call) -> Change | None:
@@ -51,11 +52,12 @@ def class_to_function(program: Program, operator: ast.Call) -> Change | None:
     own = symbol_of(parameters(constructor)[0])
     if not isinstance(passing, ast.Call) or last_name(passing.func) != "__init__" or not own:
         return None
-    is_self_used = any(use not in ast.walk(passing.func) for use in own.uses)
+    own_uses = (*own.uses, *(use for use in symbol.uses if is_inside(use, definition)))
     if (
-        is_self_used
+        any(use not in ast.walk(passing.func) for use in own_uses)
+        or returns_of(constructor)
         or {*map(last_name, constructor.decorator_list)} - {"apply_defaults"}
-        or _takes_defaults(program, constructor)
+        or _takes_defaults(program, definition, constructor)
     ):
         return None
     editor = Editor(program.project)
@@ -76,11 +78,37 @@ def _is_for_the_ui(member: ast.stmt) -> bool:
     return isinstance(member, ast.Assign) and last_name(member.targets[0]) in _ONLY_FOR_THE_UI
 
 
-def _takes_defaults(program: Program, constructor: ast.FunctionDef) -> bool:
+def _takes_defaults(program: Program, definition: ast.ClassDef, constructor: ast.FunctionDef) -> bool:
     """Airflow fills an operator's parameters from `default_args`, and not a function's."""
-    names = {one.arg for one in parameters(constructor)}.difference(_GIVEN_BY_AIRFLOW)
-    displays = (node for module in program.project.loaded_modules for node in module.nodes(ast.Dict))
-    return any(string_value(key) in names for display in displays for key in display.keys)
+    project, names = program.project, {one.arg for one in parameters(constructor)[1:]}
+    looked_up = set(map(string_value, ast.walk(constructor)))
+    for call in (call for call in operator_calls(project) if project.classes.definition(call.func) is definition):
+        defaults = program.dags.default_args(call)
+        missing = names.difference(program.sites.arguments(constructor, call), _NEVER_DEFAULTS)
+        if not all(map(defaults.lacks, missing)):
+            return True
+        # These two arrive merged with the DAG's.
+        inherited = (value for dag in program.dags.dags(call).found for value in program.mappings.keywords(dag).values)
+        if not (names | looked_up).isdisjoint({"default_args", "params"}.intersection(inherited)):
+            return True
+    return False
+
+
+def name_the_parent(program: Program, operator: ast.Call) -> Change | None:
+    """`dag` and `task_group` come out of a wrapper's `**kwargs`, so that the group can be given them."""
+    wrapper, names = function_around(operator), unpacked_places(program, operator)
+    rest = symbol_of(wrapper.args.kwarg) if wrapper and wrapper.args.kwarg else None
+    if not (wrapper and rest and names) or not set(names) <= program.mappings.keywords(operator).certain:
+        return None
+    taken = {getattr(node, "id", None) for node in ast.walk(wrapper)} | {one.arg for one in parameters(wrapper)}
+    if [parent(parent(use) or use) for use in rest.uses] != [operator] or not taken.isdisjoint(names):
+        return None
+    editor = Editor(program.project)
+    for name in names:
+        position = len(parameters(wrapper)) + bool(wrapper.args.vararg)
+        editor.add_parameter(wrapper, position, name, default=build.literal(None))
+        editor.add_keyword(operator, name, name, after=keyword(operator, "subdag"))
+    return editor.change(operator, wrapper.name, f"Give {wrapper.name}() a parameter for {' and '.join(names)}")
 
 
 def copy_factory(program: Program, operator: ast.Call) -> Change | None:

@@ -4,6 +4,7 @@ import ast
 from functools import partial
 
 from dagfix.analysis.airflow.api import builds_dag
+from dagfix.analysis.flow.calls import defaults
 from dagfix.analysis.flow.inlining import AtTheCall, CannotBeSpelt, only_result
 from dagfix.analysis.flow.values import follow
 from dagfix.analysis.python.import_graph import imported_module
@@ -11,7 +12,7 @@ from dagfix.analysis.python.scopes import Function
 from dagfix.analysis.python.tree import function_around, keyword, module_of, parent, symbol_of
 from dagfix.rewrite.edit import build
 from dagfix.rewrite.edit.editor import Editor
-from dagfix.rewrite.edit.syntax import code
+from dagfix.rewrite.edit.lazy import code
 from dagfix.rewrite.engine.change import Change
 from dagfix_codemods.subdags.find.program import Program
 
@@ -41,10 +42,19 @@ def inline_wrapper(program: Program, operator: ast.Call) -> Change | None:
     for call in calls:
         _inline(program, editor, wrapper, call, result)
     editor.remove(wrapper)
+    # The callers' imports go with their last use. Any other would now fail.
+    symbol = symbol_of(wrapper)
+    for alias in program.names.takers(symbol) if symbol else ():
+        if isinstance(alias, ast.alias) and (imported := symbol_of(alias)) and not imported.uses:
+            editor.remove_import(alias)
     return editor.change(operator, wrapper.name, f"Write out each SubDagOperator of {wrapper.name}()")
 
 
 def _inline(program: Program, editor: Editor, function: Function, call: ast.Call, result: ast.expr) -> None:
+    # A default was worked out at the `def`, and its names may have changed since.
+    parts = (part for default in defaults(function).values() for part in ast.walk(default))
+    if any(len(symbol.bindings) > 1 for symbol in filter(None, map(symbol_of, parts))):
+        raise CannotBeSpelt
     there = AtTheCall(program.sites, function, call, partial(_imported, editor, call))
     spelt = there.spell(result)
     if not there.keeps_every_call():

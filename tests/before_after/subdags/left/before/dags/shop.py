@@ -1,4 +1,5 @@
 from datetime import datetime
+from functools import cache
 
 from airflow import DAG
 from airflow.operators.bash import BashOperator
@@ -9,8 +10,9 @@ from vendor import imported
 START = datetime(2024, 1, 1)
 
 
-def standalone():
-    with DAG("shop.standalone", start_date=START, schedule=None) as child:
+@cache
+def cached():
+    with DAG("shop.cached", start_date=START, schedule=None) as child:
         BashOperator(task_id="work", bash_command="echo x")
     return child
 
@@ -37,11 +39,9 @@ class Patient(SubDagOperator):
     pass
 
 
-alone = standalone()
-
 with DAG("shop", start_date=START, schedule=None) as dag:
     SubDagOperator(task_id="imported", subdag=imported())
-    SubDagOperator(task_id="standalone", subdag=standalone())
+    SubDagOperator(task_id="cached", subdag=cached())
     SubDagOperator(task_id="inspected", subdag=inspected()).subdag.doc_md = "Looked into."
     Patient(task_id="derived", subdag=derived())
     child = late()
