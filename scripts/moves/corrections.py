@@ -1,9 +1,10 @@
 """What Airflow's source does not say in a form that can be read: changes that only its release notes describe."""
 
 from dagfix.catalog.facts import Version
-from dagfix.catalog.moves import Argument
+from dagfix.catalog.moves import Argument, Move
 
 _NO_SLA = Argument(lost_its_meaning=True, hint="Airflow 3 checks no SLA. From 3.1, give the DAG a DeadlineAlert.")
+_SERIALIZER = Argument("serializer", choices=("dill", "pickle"))
 
 # By the version from which each holds.
 ARGUMENTS: dict[Version, dict[str, Argument]] = {
@@ -17,6 +18,9 @@ ARGUMENTS: dict[Version, dict[str, Argument]] = {
     (2, 11): {
         "GCSToBigQueryOperator.bigquery_conn_id": Argument(renamed_to="gcp_conn_id"),
         "GCSToBigQueryOperator.google_cloud_storage_conn_id": Argument(renamed_to="gcp_conn_id"),
+        "KubernetesPodOperator.is_delete_operator_pod": Argument(
+            "on_finish_action", choices=("delete_pod", "keep_pod")
+        ),
         "KubernetesPodOperator.resources": Argument(
             lost_its_meaning=True, hint="Give container_resources, a kubernetes.client.V1ResourceRequirements."
         ),
@@ -28,6 +32,16 @@ ARGUMENTS: dict[Version, dict[str, Argument]] = {
         "DAG.fail_stop": Argument(renamed_to="fail_fast"),
         "DAG.sla_miss_callback": _NO_SLA,
         "BaseOperator.sla": _NO_SLA,
+        "ExternalTaskMarker.execution_date": Argument(renamed_to="logical_date"),
+        "PythonVirtualenvOperator.use_dill": _SERIALIZER,
+        "ExternalPythonOperator.use_dill": _SERIALIZER,
+    },
+}
+NAMES: dict[Version, dict[str, Move]] = {
+    (3, 2): {
+        "airflow.timetables.datasets.DatasetOrTimeSchedule": Move(
+            "airflow.sdk.AssetOrTimeSchedule", arguments={"datasets": Argument(renamed_to="assets")}
+        ),
     },
 }
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from dagfix.catalog.facts import Version
 from dagfix.catalog.moves import Argument, Move
-from moves.corrections import ARGUMENTS, SEEN_BY_TASKS
+from moves.corrections import ARGUMENTS, NAMES, SEEN_BY_TASKS
 from moves.release import ClassOutline, Release
 
 _DOTTED = re.compile(r"airflow(?:\.\w+)+")
@@ -28,7 +28,9 @@ class History:
         self._version, self._target = target, self._releases[-1]
 
     def names(self) -> Iterator[tuple[str, Move]]:
-        for dotted in {dotted for release in self._releases for dotted in release.exports}:
+        corrected = {name: move for since in NAMES if since <= self._version for name, move in NAMES[since].items()}
+        yield from corrected.items()
+        for dotted in {dotted for release in self._releases for dotted in release.exports} - corrected.keys():
             if self._target.covers(dotted) and self._may_be_imported(dotted) and (move := self.move(dotted)):
                 yield dotted, move
 

@@ -4,8 +4,9 @@
 
 Goes by Airflow's own deprecation warnings: `concurrency` becomes `max_active_tasks`, `task_concurrency` becomes
 `max_active_tis_per_dag`, a provider's `bigquery_conn_id` becomes `gcp_conn_id`, and `provide_context` and
-`default_view` go. An argument is followed to where it is written: through `**`, helpers, your own subclasses and
-`default_args`.
+`default_view` go. A switch that became a choice gets its word: `is_delete_operator_pod=False` becomes
+`on_finish_action="keep_pod"`. An argument is followed to where it is written: through `**`, helpers, your own
+subclasses and `default_args`.
 
 From 1.10, it also removes an argument that the operator never had, which 1.10 ignored.
 
@@ -99,11 +100,17 @@ def _takers(project: Project, module: Module) -> Iterator[Taker]:
         ]
         profile = project.classes.profile(bases[0]) if len(bases) == 1 else None
         for call in (call for calls in sites.base_calls(definition)[:1] for call in calls) if profile else ():
-            if profile and call in ast.walk(definition) and len(definition.bases) == 1:
+            if profile and call in ast.walk(definition) and not _is_mixed(project, definition):
                 written = Entries({one.arg: (one.value,) for one in call.keywords if one.arg})
                 yield Taker(
                     call, profile.lineage, written, profile, _own(project, project.classes.definition(bases[0]))
                 )
+
+
+def _is_mixed(project: Project, definition: ast.ClassDef) -> bool:
+    """With several bases, here or in a subclass, `super()` may be another class of the project."""
+    classes = (one for module in project.modules.values() for one in module.nodes(ast.ClassDef))
+    return any(len(one.bases) > 1 and definition in project.fact(FlowGraph).sites.lineage(one) for one in classes)
 
 
 def _own(project: Project, definition: ast.ClassDef | None) -> frozenset[str]:
@@ -164,7 +171,7 @@ def _outcome(project: Project, taker: Taker, name: str, value: ast.expr) -> Fix 
     key, title = key_of(value, name), f"{taker.lineage[0]} no longer takes {name}"
     is_unset = isinstance(value, ast.Constant) and value.value is None
     is_repeated = any(ast.dump(value) == ast.dump(other) for other in _under_new_name(project, taker, name, fate))
-    if fate.has_no_effect or is_repeated or (is_unset and not fate.renamed_to):
+    if fate.has_no_effect or is_repeated or (is_unset and (fate.choices or not fate.renamed_to)):
         if key and not _acts(project, value):
             return Fix(key, f"Remove {name}", partial(_remove, key))
         return left(value, title, _GONE, "Remove it.")
@@ -172,7 +179,7 @@ def _outcome(project: Project, taker: Taker, name: str, value: ast.expr) -> Fix 
         return left(key or value, title, _GONE, fate.hint or f"See the class in {target_name(project)}.")
     if _under_new_name(project, taker, name, fate):
         return left(key or value, title, _GONE, f"Keep one of the two values, as {fate.renamed_to}.")
-    return _renaming(project, value, name, fate.renamed_to)
+    return _renaming(project, value, name, fate)
 
 
 def _under_new_name(project: Project, taker: Taker, name: str, fate: Argument) -> list[ast.expr]:
@@ -195,18 +202,26 @@ def _remove(key: ast.AST, editor: Editor) -> None:
     remove_key(editor, key)
 
 
-def _renaming(project: Project, value: ast.expr, name: str, new: str) -> Fix | Skip:
-    title = f"Rename {name} to {new}"
+def _renaming(project: Project, value: ast.expr, name: str, fate: Argument) -> Fix | Skip:
+    title = f"Rename {name} to {fate.renamed_to}"
     try:
         keys = keys_for(project, value, name)
     except Blocked as blocked:
         return skip_at(value, title, title, blocked.obstacle)
-    return Fix(keys[0], title, partial(_rename, keys, new))
+    if fate.choices and len(keys) > 1:
+        return left(value, title, _GONE, f"Give {' or '.join(map(repr, fate.choices))}, also where it is read.")
+    return Fix(keys[0], title, partial(_rename, keys, value, fate))
 
 
-def _rename(keys: list[ast.AST], new: str, editor: Editor) -> None:
+def _rename(keys: list[ast.AST], value: ast.expr, fate: Argument, editor: Editor) -> None:
     for key in keys:
-        editor.rename(key, new)
+        editor.rename(key, fate.renamed_to)
+    if fate.choices:
+        on, off = map(build.literal, fate.choices)
+        if isinstance(value, ast.Constant):
+            editor.replace(value, on if value.value else off)
+        else:
+            editor.replace(value, build.template("{on} if {it} else {off}", on=on, it=editor.keep(value), off=off))
 
 
 def _in_default_args(
@@ -243,7 +258,7 @@ def _in_default_args(
                 assert task.profile
                 fate = _fate(project, Taker(task.home, task.profile.lineage, task.settings, task.profile), name)
                 if fate and fate.renamed_to and not _has(task.settings, task.arguments, fate.renamed_to, values):
-                    yield _written_out(project, task.home, task.settings, name, fate.renamed_to)
+                    yield _written_out(project, task.home, task.settings, name, fate)
 
 
 def _is_read_back(project: Project, value: ast.expr, name: str, fate: Argument) -> bool:
@@ -258,11 +273,12 @@ def _has(settings: Entries, arguments: Entries, name: str, values: tuple[ast.exp
     return name in arguments.values or list(map(ast.dump, settings.values.get(name, ()))) == list(map(ast.dump, values))
 
 
-def _written_out(project: Project, call: ast.expr, settings: Entries, old: str, new: str) -> Fix | Skip:
-    only = settings.only(old)
+def _written_out(project: Project, call: ast.expr, settings: Entries, old: str, fate: Argument) -> Fix | Skip:
+    only, new = settings.only(old), fate.renamed_to
     value = constant(project.names, only) if only else UNKNOWN
     if value is UNKNOWN or any(not one.arg for one in getattr(call, "keywords", ())):
-        return left(call, f"It takes {old} from default_args", _GONE, f"Give the same value as {new}.")
+        return left(call, f"It takes {old} from default_args", _GONE, f"Give it as {new}.")
+    value = fate.choices[not value] if fate.choices else value
     return Fix(call, f"Give {new} what default_args has as {old}", partial(_add, call, new, value))
 
 

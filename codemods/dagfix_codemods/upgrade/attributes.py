@@ -41,7 +41,7 @@ from dagfix.rewrite.edit import Editor, build
 from dagfix.rewrite.engine.change import Change, Skip
 from dagfix_codemods.upgrade.contexts import Contexts, owner_of
 from dagfix_codemods.upgrade.dags import dags_in
-from dagfix_codemods.upgrade.fixes import Fix, changes, left, modules_with, moves_of
+from dagfix_codemods.upgrade.fixes import Fix, changes, crosses_to_3, left, modules_with, moves_of
 from dagfix_codemods.upgrade.templates import TemplateFix, Templates, template_changes
 
 _GONE = "an attribute is gone"
@@ -69,6 +69,8 @@ _CURES = {
     "DagRun": "Ask the REST API, or use ti.get_task_states, ti.get_dagrun_state and their like.",
     "DAG": "Use dag.timetable for the schedule, the context for a run's interval, and the REST API for its state.",
 }
+_CHANGELOG = "See the changelog of its package."
+_HELD = {("TaskInstance", "task"): "BaseOperator", ("BaseOperator", "dag"): "DAG"}
 _XCOMS = ("xcom_push", "xcom_pull")
 
 
@@ -82,13 +84,17 @@ class Instance:
 
 
 def find(project: Project) -> Iterator[Change | Skip]:
-    members = {(parent(one.node), one.lineage): one for one in _instances(project)}
+    instances = list(_instances(project))
+    instances += [inner for instance in instances for inner in _held_by(project, instance)]
+    members = {(parent(one.node), one.lineage): one for one in instances}
     outcomes = {
         member: outcome
         for (member, _), instance in members.items()
         if isinstance(member, ast.Attribute) and (outcome := _outcome(project, member, instance))
     }
     yield from changes(project, outcomes.values())
+    yield from filter(None, (_indirect_use(project, instance) for instance in members.values()))
+    yield from _of_unseen_objects(project, {instance.node for instance in instances})
     yield from template_changes(_in_templates(project))
 
 
@@ -106,6 +112,44 @@ def _instances(project: Project) -> Iterator[Instance]:
                 yield from _holding(project, call, profile.lineage, project.classes.definition(call.func))
         for definition in module.nodes(ast.ClassDef):
             yield from _selves(project, definition)
+
+
+def _held_by(project: Project, instance: Instance) -> Iterator[Instance]:
+    """`ti.task`, and `task.dag`."""
+    member = parent(instance.node)
+    if isinstance(member, ast.Attribute) and (name := _HELD.get((instance.lineage[0], member.attr))):
+        for node in project.fact(FlowGraph).holders(member):
+            inner = Instance(node, (name,), is_sure=instance.is_sure)
+            # An operator's own class is not known here, and may have what the base class lost.
+            yield from [inner] if name == "DAG" else _held_by(project, inner)
+
+
+def _indirect_use(project: Project, instance: Instance) -> Skip | None:
+    owner, outer = instance.lineage[0], parent(instance.node)
+    if not project.may_change(module_of(instance.node).path):
+        return None
+    match outer:
+        case ast.Call(func=ast.Name(id="getattr" | "hasattr"), args=[_, ast.Constant(value=str(name)), *_]):
+            if name not in instance.own and moves_of(project).has_lost(instance.lineage, name):
+                code = _REPLACED.get((owner, name), "").format(it="it", logical_date="logical_date", dag_run="dag_run")
+                cure = f"Use {code.removeprefix('it.')}." if code else _CURES.get(owner, _CHANGELOG)
+                return left(outer, f"{owner} has no {name}", _GONE, cure)
+        case ast.Attribute(attr="xcom_push") if owner == "TaskInstance" and project.at_least((3, 0)):
+            if (call := call_of(outer)) and argument(call, 2, "execution_date"):
+                return left(call, "xcom_push no longer takes a date", "an argument is gone", "Remove it.")
+    return None
+
+
+def _of_unseen_objects(project: Project, known: set[ast.AST]) -> Iterator[Skip]:
+    """A macro may be handed the run by a template, and a library may call a function with one."""
+    graph, name = project.fact(FlowGraph), "execution_date"
+    members = graph.sites.attributes(name) if crosses_to_3(project) else []
+    for member in members if all(isinstance(one.ctx, ast.Load) for one in members) else ():
+        path = module_of(member).path
+        if member.value in known or not project.may_change(path) or project.layout.is_test(path):
+            continue
+        if any(isinstance(origin, ast.arg) and not self_class(origin) for origin, _ in graph.origins(member.value)):
+            yield left(member, f"A run or a task instance has no {name}", _GONE, "Use the run's logical_date.")
 
 
 def _holding(
@@ -151,7 +195,7 @@ def _outcome(project: Project, member: ast.Attribute, instance: Instance) -> Fix
         return Fix(member, f"Replace {owner}.{name}", partial(_replace, call or member, member, code), caveat)
     if owner == "BaseOperator" and name in _XCOMS and call and (context := argument(call, 0, "context")):
         return Fix(member, f"Call {name} on the task instance", partial(_on_instance, member, context), caveat)
-    return left(member, f"{owner} has no {name}", _GONE, _CURES.get(owner, "See the changelog of its package."))
+    return left(member, f"{owner} has no {name}", _GONE, _CURES.get(owner, _CHANGELOG))
 
 
 def _replace(node: ast.expr, member: ast.Attribute, code: str, editor: Editor) -> None:
@@ -177,8 +221,10 @@ def _on_instance(member: ast.Attribute, context: ast.expr, editor: Editor) -> No
 
 def _in_templates(project: Project) -> Iterator[TemplateFix | Skip]:
     for rendered in project.fact(Templates).with_words(_IN_CONTEXT):
-        for use in (use for use in rendered.template.uses if use.name in _IN_CONTEXT and len(use.chain) > 1):
-            owner, (_, member, *rest) = _IN_CONTEXT[use.name], use.chain
+        aliases = (node for node in rendered.template.nodes if node.stands_for and len(node.path) == 1)
+        names = (*rendered.template.uses, *aliases)
+        for use in (use for use in names if len(use.path) == 1 and use.path[0] in _IN_CONTEXT and use.chain[1:]):
+            owner, (_, member, *rest) = _IN_CONTEXT[use.path[0]], use.chain
             if member.kind == "Call" or not moves_of(project).has_lost([owner], member.name):
                 continue
             is_method = member.name.startswith("get_")

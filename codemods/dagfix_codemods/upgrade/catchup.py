@@ -32,7 +32,7 @@ from dagfix.analysis.project import Project
 from dagfix.analysis.python.tree import argument
 from dagfix.rewrite.edit import Editor, build
 from dagfix.rewrite.engine.change import Change, Skip
-from dagfix_codemods.upgrade.dags import Kind, dags_in, kinds_of_dag
+from dagfix_codemods.upgrade.dags import Kind, behind_helper, dags_in, kinds_of_dag
 from dagfix_codemods.upgrade.fixes import Fix, changes, crosses_to_3, left, modules_with
 from dagfix_codemods.upgrade.keywords import give_unless_given, has_fallback
 
@@ -52,7 +52,7 @@ def find(project: Project) -> Iterator[Change | Skip]:
 def _fix(project: Project, dag: ast.expr) -> Fix | Skip | None:
     mappings = project.fact(Mappings)
     given = mappings.keywords(dag)
-    if "catchup" in given.certain or has_fallback(dag, "catchup"):
+    if "catchup" in given.certain or has_fallback(dag, "catchup") or behind_helper(dag):
         return None
     if kinds_of_dag(project, dag) <= {Kind.NONE, Kind.ONCE, Kind.ASSETS}:
         return None

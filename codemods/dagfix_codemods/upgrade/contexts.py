@@ -6,16 +6,18 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from dagfix.analysis.airflow.api import airflow_name, task_decorator
+from dagfix.analysis.airflow.ids import Ids
 from dagfix.analysis.airflow.task import Task
 from dagfix.analysis.airflow.task_code import Code, entry_points, is_callback
 from dagfix.analysis.airflow.tasks import Tasks
 from dagfix.analysis.flow.graph import FlowGraph, same_value
 from dagfix.analysis.flow.holders import End, Holder
 from dagfix.analysis.flow.mappings import Mappings
+from dagfix.analysis.flow.strings import known_text
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function
-from dagfix.analysis.python.tree import class_around, keyword, last_name, parent, string_value
+from dagfix.analysis.python.tree import call_of, class_around, keyword, last_name, parent, string_value
 from dagfix_codemods.upgrade.dags import dags_in
 from dagfix_codemods.upgrade.keywords import values_under
 
@@ -41,7 +43,7 @@ class Entrance:
 @dataclass
 class Read:
     node: ast.AST
-    """`context[key]`, `context.get(key)`, a parameter with the key's name, or a call that gets the key through `**`."""
+    """`context[key]`, `context.get(key)`, a parameter with the key's name, or what takes it from the whole dict."""
     dags: set[ast.expr | None] = field(default_factory=set)
     is_sure: bool = True
     """If not, it reads something whose origin cannot be seen."""
@@ -81,14 +83,33 @@ class Contexts:
         seen = set(holders)
         for holder in holders:
             if not holder.path:
-                yield from [holder.node] if _names_key(holder.node, key) else ()
+                yield from [holder.node] if names_key(holder.node, key) else ()
                 continue
+            if holder.path == (key,) and self._reads_in_another_way(holder.node, key):
+                yield parent(holder.node) or holder.node
             for step in self._graph.steps(holder):
                 if isinstance(step, End) and step.name == key and step.call and last_name(step.call.func) == "format":
                     yield step.call
                 new = [one for one in (step.beyond if isinstance(step, End) else [step]) if one not in seen]
                 seen.update(new)
                 holders += new
+
+    def _reads_in_another_way(self, mapping: ast.AST, key: str) -> bool:
+        """A test with `in`, a pattern that the dict fills, or a key that is not written in the look-up."""
+        names, outer = self._project.names, parent(mapping)
+        match outer:
+            case ast.Compare(left=given, ops=[ast.In() | ast.NotIn()]) if given is not mapping:
+                return key in self._project.fact(Ids).texts(given)
+            case ast.BinOp(left=pattern, op=ast.Mod()):
+                return f"%({key})" in known_text(names, pattern)
+            case ast.Call(func=ast.Attribute(value=pattern, attr="format_map")):
+                return f"{{{key}" in known_text(names, pattern).replace("{{", "")
+            case ast.Subscript(slice=given, ctx=ast.Load()) if given is not mapping:
+                return not isinstance(given, ast.Constant) and key in self._project.fact(Ids).texts(given)
+            case ast.Attribute(attr="get" | "pop") if (call := call_of(outer)) and call.args:
+                given = call.args[0]
+                return not isinstance(given, ast.Constant) and key in self._project.fact(Ids).texts(given)
+        return False
 
     def _own_entries(self, modules: list[Module], key: str) -> Iterator[Holder]:
         """Each dict and parameter that the project's code itself gives a value under the key."""
@@ -176,7 +197,8 @@ class Contexts:
 
     def holders(self, key: str) -> dict[ast.AST, Read]:
         """Every expression that may be the context's value for a key, such as its `ti`."""
-        trails = ((read, self._graph.trail(read.node, onward=same_value)) for read in self.reads(key))
+        reads = (read for read in self.reads(key) if names_key(read.node, key))
+        trails = ((read, self._graph.trail(read.node, onward=same_value)) for read in reads)
         return {holder.node: read for read, trail in trails for holder in trail.holders if not holder.path}
 
 
@@ -205,7 +227,7 @@ def _context_parameter(code: Code) -> list[ast.arg]:
     return [one for one in parameters if one.arg == "context"] or parameters[:1]
 
 
-def _names_key(node: ast.AST, key: str) -> bool:
+def names_key(node: ast.AST, key: str) -> bool:
     match node:
         case ast.arg(arg=name):
             return name == key
@@ -218,7 +240,7 @@ def _lookups(module: Module, key: str) -> Iterator[ast.Subscript | ast.Call]:
     for node in module.nodes(ast.Constant):
         outer = parent(node)
         is_read = isinstance(outer, ast.Call) or isinstance(getattr(outer, "ctx", None), ast.Load)
-        if node.value == key and is_read and isinstance(outer, ast.Subscript | ast.Call) and _names_key(outer, key):
+        if node.value == key and is_read and isinstance(outer, ast.Subscript | ast.Call) and names_key(outer, key):
             yield outer
 
 

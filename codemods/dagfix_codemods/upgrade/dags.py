@@ -1,12 +1,10 @@
 """What the upgrade asks about a DAG: where it is made, what its schedule is, and in which time zone."""
 
 import ast
-import re
 from enum import Enum, auto
 
 from dagfix.analysis.airflow.api import airflow_name
 from dagfix.analysis.airflow.dags import Dags
-from dagfix.analysis.flow.durations import DAY, cron_interval, seconds
 from dagfix.analysis.flow.graph import FlowGraph
 from dagfix.analysis.flow.mappings import Mappings
 from dagfix.analysis.flow.moments import NAIVE, zone_of
@@ -18,12 +16,10 @@ from dagfix.analysis.python.tree import last_name
 SCHEDULES = ("schedule", "schedule_interval", "timetable")
 HELPER = "with_data_intervals"
 """The function that `schedule` writes for a value that is known only when the DAG loads."""
+UNPACKING_HELPER = "with_old_schedule"
+"""The one for a dict of arguments that is given with `**`."""
 
 _DELTAS = ("datetime.timedelta", "pendulum.duration", "pendulum.Duration", "dateutil.relativedelta.relativedelta")
-_EVENLY_SPACED = re.compile(
-    r"@(hourly|daily|weekly)|\d+ \d+ \* \* (\*|\d|[a-z]{3})|\d+ \*(/(1|2|3|4|6|8|12))? \* \* \*"
-    r"|\*(/(1|2|3|4|5|6|10|12|15|20|30))? \* \* \* \*"
-)
 
 
 class Kind(Enum):
@@ -48,6 +44,18 @@ def dags_in(project: Project, module: Module) -> list[ast.expr]:
             bases = (base for owner in sites.lineage(definition) for base in owner.bases)
             found += [call] if any(airflow_name(project.names, base) == "DAG" for base in bases) else []
     return found
+
+
+def unpacked_by(dag: ast.expr) -> list[ast.expr]:
+    return [given.value for given in getattr(dag, "keywords", ()) if not given.arg]
+
+
+def behind_helper(dag: ast.expr) -> ast.expr | None:
+    """The dict that `UNPACKING_HELPER` is given, in a DAG that has been upgraded so."""
+    match unpacked_by(dag):
+        case [ast.Call(func=callee, args=[arguments, *_])] if last_name(callee) == UNPACKING_HELPER:
+            return arguments
+    return None
 
 
 def schedules_of(project: Project, dag: ast.expr) -> list[ast.expr]:
@@ -117,18 +125,3 @@ def zone_of_dag(project: Project, dag: ast.expr) -> str | None:
         if zones != {NAIVE}:
             break
     return next(iter(zones)) if len(zones) == 1 else None
-
-
-def period_of(project: Project, dag: ast.expr) -> float | None:
-    """The seconds between its runs, if they are always the same."""
-    periods: set[float | None] = set() if (written := schedules_of(project, dag)) else {DAY}
-    for value in (value for schedule in written for value in project.fact(Mappings).values(schedule)):
-        text = " ".join(str(getattr(value, "value", "")).lower().split())
-        if isinstance(value, ast.Constant) and _EVENLY_SPACED.fullmatch(text):
-            # A change of the clocks would make one interval longer.
-            periods.add(cron_interval(text) if zone_of_dag(project, dag) in (NAIVE, "UTC") else None)
-        elif isinstance(value, ast.Call) and project.names.qualified(value.func) == "datetime.timedelta":
-            periods.update(seconds(project, value) or [None])
-        else:
-            periods.add(None)
-    return next(iter(periods)) if len(periods) == 1 and Kind.UNKNOWN not in kinds_of_dag(project, dag) else None

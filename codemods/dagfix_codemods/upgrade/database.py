@@ -2,8 +2,9 @@
 
 ## What it does
 
-Changes nothing. It names each session, each query of a model such as `DagRun` or `TaskInstance`, each `DagBag`, and
-each call of Airflow's internal API, in tasks and while a file is parsed, with what can take its place.
+Changes nothing. It names each session, each query of a model such as `DagRun` or `TaskInstance`, each `DagBag`, each
+call of Airflow's internal API, each command such as `airflow dags trigger`, and each use of the connection
+`airflow_db`, in tasks and while a file is parsed, with what can take its place.
 
 ## Why
 
@@ -25,10 +26,25 @@ from collections.abc import Iterator
 from dagfix.analysis.airflow.api import airflow_name
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import Module
-from dagfix.analysis.python.tree import class_around, function_around, guard_around, parent, scope_of
+from dagfix.analysis.python.tree import (
+    class_around,
+    function_around,
+    guard_around,
+    is_docstring,
+    parent,
+    scope_of,
+    statement_of,
+    string_value,
+)
 from dagfix.rewrite.engine.change import Skip
 from dagfix_codemods.upgrade.fixes import left, modules_with
 
+_REASON = "a task or a DAG file opens the metadata database"
+# At the start of the string or behind an operator of the shell, since documentation quotes these too.
+_COMMAND = re.compile(
+    r"(?:^|[;&|]|\$\()\s*"
+    r"(airflow (?:(?:dags|tasks|db|variables|connections|pools) [a-z-]+|trigger_dag|backfill|clear))\b"
+)
 _REST = "Ask the REST API, with apache-airflow-client."
 _STATES = "Use ti.get_task_states, ti.get_dagrun_state, ti.get_ti_count or ti.get_dr_count, or the REST API."
 _CURES = {
@@ -45,7 +61,19 @@ _CURES = {
 def find(project: Project) -> Iterator[Skip]:
     for module in modules_with(project, "import") if project.at_least((3, 0)) else ():
         if module.path in project.parsed_files or not project.layout.is_test(module.path):
-            yield from {skip.line: skip for skip in _uses(project, module)}.values()
+            yield from {skip.line: skip for skip in (*_uses(project, module), *_in_strings(module))}.values()
+
+
+def _in_strings(module: Module) -> Iterator[Skip]:
+    for node in module.nodes(ast.Constant) if "airflow" in module.text else ():
+        if not isinstance(node.value, str) or is_docstring(statement_of(node)):
+            continue
+        outer = parent(node)
+        words = outer.elts if isinstance(outer, ast.List) and outer.elts[0] is node else [node]
+        if command := _COMMAND.search(" ".join(string_value(word) or "" for word in words)):
+            yield left(node, f"It runs {command[1]}", _REASON, _REST)
+        elif node.value == "airflow_db":
+            yield left(node, "It uses the connection airflow_db", _REASON, _REST)
 
 
 def _uses(project: Project, module: Module) -> Iterator[Skip]:
@@ -62,7 +90,7 @@ def _uses(project: Project, module: Module) -> Iterator[Skip]:
         )
         if cure:
             title = f"It uses {airflow_name(project.names, node)}"
-            yield left(node, title, "a task or a DAG file opens the metadata database", cure)
+            yield left(node, title, _REASON, cure)
 
 
 def _runs_beside_the_database(project: Project, node: ast.expr) -> bool:

@@ -2,8 +2,8 @@
 
 ## What it does
 
-Adds `AirflowRuntimeError` to each handler that catches the `KeyError` of a `Variable.get` with no default, directly or
-through a helper.
+Adds `AirflowRuntimeError` to each handler or `suppress` that catches the `KeyError` of a `Variable.get` with no
+default, directly or through a helper.
 
 ## Why
 
@@ -32,21 +32,33 @@ from dagfix.rewrite.engine.change import Change, Skip
 from dagfix_codemods.upgrade.fixes import Fix, changes, crosses_to_3, modules_with
 
 _OLD, _NEW = ("KeyError", "LookupError"), "AirflowRuntimeError"
+_ENOUGH = frozenset({_NEW, "Exception", "BaseException"})
+_TITLE = "Catch the error of a missing Variable"
 
 
 def find(project: Project) -> Iterator[Change | Skip]:
-    blocks = (block for module in modules_with(project, *_OLD) for block in module.nodes(ast.Try))
-    return changes(project, (fix for block in blocks if crosses_to_3(project) for fix in _fixes(project, block)))
+    modules = modules_with(project, *_OLD) if crosses_to_3(project) else []
+    caught = (fix for module in modules for block in module.nodes(ast.Try) for fix in _caught(project, block))
+    suppressed = (fix for module in modules for block in module.nodes(ast.With) for fix in _suppressed(project, block))
+    return changes(project, (*caught, *suppressed))
 
 
-def _fixes(project: Project, block: ast.Try) -> Iterator[Fix]:
+def _suppressed(project: Project, block: ast.With) -> Iterator[Fix]:
+    for call in (item.context_expr for item in block.items):
+        if isinstance(call, ast.Call) and project.names.qualified(call.func) == "contextlib.suppress":
+            kinds = set(map(last_name, call.args))
+            if kinds.isdisjoint(_ENOUGH) and not kinds.isdisjoint(_OLD) and _reads_a_variable(project, block.body):
+                yield Fix(call, _TITLE, partial(_also_catch, call))
+
+
+def _caught(project: Project, block: ast.Try) -> Iterator[Fix]:
     for handler in block.handlers:
         caught = [last_name(kind) for kind in getattr(handler.type, "elts", [handler.type]) if kind]
-        if handler.type is None or not {_NEW, "Exception", "BaseException"}.isdisjoint(caught):
+        if handler.type is None or not _ENOUGH.isdisjoint(caught):
             return
         if not set(_OLD).isdisjoint(caught):
             if _reads_a_variable(project, block.body):
-                yield Fix(handler, "Catch the error of a missing Variable", partial(_also_catch, handler.type))
+                yield Fix(handler, _TITLE, partial(_also_catch, handler.type))
             return
 
 
@@ -64,7 +76,7 @@ def _reads_a_variable(project: Project, body: list[ast.stmt]) -> bool:
 
 def _also_catch(caught: ast.expr, editor: Editor) -> None:
     error = editor.need(caught, "airflow.sdk.exceptions", _NEW)
-    if isinstance(caught, ast.Tuple):
+    if isinstance(caught, ast.Tuple | ast.Call):
         editor.add_item(caught, error)
     else:
         editor.replace(caught, build.template("({old}, {new})", old=editor.keep(caught), new=error))

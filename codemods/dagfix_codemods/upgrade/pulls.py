@@ -14,7 +14,8 @@ On Airflow 2 such a pull found any task's value. On Airflow 3 it looks only at t
 
 ## What it leaves
 
-A pull from another DAG. One whose key only the pulling task pushes needs no change.
+A pull from another DAG, one whose `task_ids` is `None` on some paths, and one that is called under another name. One
+whose key only the pulling task pushes needs no change.
 
 ## Safety
 
@@ -35,7 +36,7 @@ from dagfix.analysis.flow.graph import FlowGraph
 from dagfix.analysis.flow.mappings import Mappings
 from dagfix.analysis.flow.strings import HOLE, may_equal
 from dagfix.analysis.project import Project
-from dagfix.analysis.python.tree import argument, has_unpacking, keyword, last_name, module_of
+from dagfix.analysis.python.tree import argument, call_of, has_unpacking, keyword, last_name, module_of
 from dagfix.rewrite.edit import Editor, build
 from dagfix.rewrite.engine.change import Change, Skip
 from dagfix_codemods.upgrade.fixes import Fix, changes, crosses_to_3, left, modules_with
@@ -60,6 +61,7 @@ def find(project: Project) -> Iterator[Change | Skip]:
     if crosses_to_3(project):
         pushes = _Pushes(project)
         yield from changes(project, _in_python(project, pushes))
+        yield from _under_other_names(project)
         yield from template_changes(_in_templates(project, pushes))
 
 
@@ -68,7 +70,11 @@ def _in_python(project: Project, pushes: "_Pushes") -> Iterator[Fix | Skip]:
         if not isinstance(call.func, ast.Attribute) or call.func.attr != "xcom_pull" or has_unpacking(call):
             continue
         tasks, key = argument(call, 0, "task_ids"), argument(call, 2, "key")
-        if (tasks and not _is_none(tasks)) or keyword(call, "context") or project.fact(FlowGraph).sites.targets(call):
+        if keyword(call, "context") or project.fact(FlowGraph).sites.targets(call):
+            continue
+        if tasks and not _is_none(tasks):
+            if any(map(_is_none, project.fact(Mappings).values(tasks))):
+                yield left(call, "Its task_ids may be None", _REASON, "Give task_ids on every way here.")
             continue
         if (other := argument(call, 1, "dag_id")) and not _is_none(other):
             yield left(call, "It pulls from another DAG", _REASON, "Give task_ids.")
@@ -81,7 +87,17 @@ def _in_python(project: Project, pushes: "_Pushes") -> Iterator[Fix | Skip]:
             )
 
 
-def _is_none(node: ast.expr) -> bool:
+def _under_other_names(project: Project) -> Iterator[Skip]:
+    """`pull = ti.xcom_pull`."""
+    graph = project.fact(FlowGraph)
+    for method in graph.sites.attributes("xcom_pull"):
+        if not call_of(method) and project.may_change(module_of(method).path):
+            for call in filter(None, map(call_of, graph.holders(method))):
+                if not argument(call, 0, "task_ids") and not has_unpacking(call):
+                    yield left(call, "The pull names no task", _REASON, "Give task_ids.")
+
+
+def _is_none(node: ast.AST) -> bool:
     return isinstance(node, ast.Constant) and node.value is None
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -24,6 +24,8 @@ class Argument:
     renamed_to: str = ""
     key: str = ""
     """Its value now goes under this key, in a dict given as `renamed_to`."""
+    choices: Sequence[str] = ()
+    """It was a switch, and `renamed_to` takes one of these words: for on, and for off."""
     has_no_effect: bool = False
     lost_its_meaning: bool = False
     """The class still takes it, and no longer does with it what it did."""

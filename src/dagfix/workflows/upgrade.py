@@ -1,6 +1,7 @@
 """Takes a project to a newer Airflow. It shares `apply`'s passes and its way of writing."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,12 +17,14 @@ from dagfix.project.layout import Layout
 from dagfix.project.workspace import Upgrade, Workspace
 from dagfix.rewrite.engine.change import Advice
 from dagfix.rewrite.engine.outcome import Approve, Rewrite
+from dagfix.words import some
 from dagfix.workflows.apply import Plan, Proving
 from dagfix.workflows.opening import Request, open_workspace
 from dagfix.workflows.rewriting import Rewriter
 from dagfix_codemods import ONE_SETTING
 
 _NEWEST_OF_2, _OLDEST_WITH_TIMETABLES = (2, 11), (2, 2)
+_IMPORTS_AIRFLOW = re.compile(r"^(from|import) airflow\b", re.MULTILINE)
 
 
 def in_words(version: Version) -> str:
@@ -68,7 +71,18 @@ class Upgrader(Rewriter):
         rewrite = super().run(approve)
         titles = {finding.message for finding in rewrite.findings}
         offers = (Advice(text) for title, text in ONE_SETTING.items() if title in titles)
-        return replace(rewrite, advice=(*rewrite.advice, *offers))
+        return replace(rewrite, advice=(*rewrite.advice, *offers, *_not_reached(self.project)))
+
+
+def _not_reached(project: Project) -> Iterator[Advice]:
+    """A package that a DAG file loads by a computed name is not seen to belong to it."""
+    outside = (one for one in project.modules.values() if not project.may_change(one.path))
+    modules = [one for one in outside if not project.layout.is_test(one.path) and _IMPORTS_AIRFLOW.search(one.text)]
+    if folders := sorted({project.file(module.tree).partition("/")[0] for module in modules}):
+        yield Advice(
+            f"Files outside PATH also import Airflow, and were not upgraded: see {some(folders, 3)}. "
+            "If your DAGs use them, add them to PATH."
+        )
 
 
 def old_side(request: Request, upgraded: Workspace) -> Workspace:

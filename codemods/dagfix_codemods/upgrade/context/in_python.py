@@ -13,8 +13,15 @@ from dagfix.analysis.python.tree import inner_scope, last_name, module_of, paren
 from dagfix.rewrite.edit import Editor, build
 from dagfix.rewrite.engine.change import Skip
 from dagfix.rewrite.engine.codemod import Blocked
-from dagfix_codemods.upgrade.context.keys import REMOVED, NoReplacement, Replacement, replacement, title_for
-from dagfix_codemods.upgrade.contexts import Contexts, Read, owner_of
+from dagfix_codemods.upgrade.context.keys import (
+    EVERYDAY_WORDS,
+    NoReplacement,
+    Replacement,
+    removed,
+    replacement,
+    title_for,
+)
+from dagfix_codemods.upgrade.contexts import Contexts, Read, names_key, owner_of
 from dagfix_codemods.upgrade.fixes import Fix, left
 
 GONE = "a key of the context is gone"
@@ -22,10 +29,9 @@ _UNSEEN = "it is not seen whether this is a task's context"
 
 
 def python_fixes(project: Project) -> Iterator[Fix | Skip]:
-    for key in sorted(REMOVED):
+    for key in sorted(removed(project)):
         for read in project.fact(Contexts).reads(key):
-            # Many dicts have a "conf" of their own.
-            if project.may_change(module_of(read.node).path) and (read.is_sure or key != "conf"):
+            if project.may_change(module_of(read.node).path) and (read.is_sure or key not in EVERYDAY_WORDS):
                 yield from filter(None, [_fix(project, key, read)])
 
 
@@ -38,8 +44,10 @@ def _fix(project: Project, key: str, read: Read) -> Fix | Skip | None:
         new = replacement(project, key, read.dags)
     except NoReplacement as missing:
         return left(node, title, GONE, str(missing))
-    if is_format:
-        return left(node, title, GONE, f"Give format the value of {new.in_jinja}.")
+    if isinstance(node, ast.Compare) and isinstance(node.left, ast.Constant) and not read.is_shared:
+        return Fix(node, title_for(key), partial(Editor.rename, node=node.left, name=new.needs[0]))
+    if not names_key(node, key):
+        return left(node, title, GONE, f"Use the value of {new.in_jinja}.")
     if read.is_shared or (isinstance(node, ast.arg) and _is_passed_by_the_project(project, node)):
         return left(
             node, title, GONE, f"Your own code also gives this a value. Where it is the context's, use {new.in_jinja}."

@@ -7,7 +7,9 @@ from string import Formatter
 
 from dagfix.analysis.flow.durations import DAY, HOUR, MINUTE
 from dagfix.analysis.project import Project
-from dagfix_codemods.upgrade.dags import Kind, kinds_of_dag, period_of
+from dagfix_codemods.upgrade.context.spacing import CalendarStep, calendar_step, has_whole_intervals, period_of
+from dagfix_codemods.upgrade.dags import Kind, kinds_of_dag
+from dagfix_codemods.upgrade.fixes import is_from_before
 
 _FORMATS = {"ds": "%Y-%m-%d", "ds_nodash": "%Y%m%d"}
 _WHEN = ("next", "prev", "yesterday", "tomorrow")
@@ -51,17 +53,25 @@ class Replacement:
         return f"({self.code})" if " if " in self.code else self.code
 
 
+_OF_1_10 = ("end_date", "END_DATE", "latest_date")
+_FOR_A_PERSON = {
+    "conf": "Read the option in Python, with airflow.configuration.conf.",
+    "test_mode": "Use a param or an environment variable of your own.",
+}
+EVERYDAY_WORDS = frozenset({*_OF_1_10, *_FOR_A_PERSON})
+"""Many dicts and templates have these of their own, so they count only where a task is seen to get them."""
 _PLAIN = {
     "execution_date": Replacement("{logical_date}"),
+    **dict.fromkeys(_OF_1_10, Replacement("{ds}")),
     "prev_execution_date_success": Replacement("{prev_data_interval_start_success}"),
     "triggering_dataset_events": Replacement(
         "{triggering_asset_events}", caveat="its keys are now assets, and no longer their URIs"
     ),
 }
-REMOVED = frozenset(
+_REMOVED = frozenset(
     {
         *_PLAIN,
-        "conf",
+        *_FOR_A_PERSON,
         "next_execution_date",
         "prev_execution_date",
         *(f"{when}_{form}" for when in _WHEN for form in _FORMATS),
@@ -80,14 +90,18 @@ DATED = (
 """The keys that only a run with a logical date has."""
 
 
+def removed(project: Project) -> frozenset[str]:
+    return _REMOVED if is_from_before(project, (2, 0)) else _REMOVED.difference(_OF_1_10)
+
+
 def title_for(key: str) -> str:
     return f"Replace {key}"
 
 
 def replacement(project: Project, key: str, dags: Collection[ast.expr | None]) -> Replacement:
     """For code that runs in these DAGs, where None stands for any."""
-    if key == "conf":
-        raise NoReplacement("Read the option in Python, with airflow.configuration.conf.")
+    if key in _FOR_A_PERSON:
+        raise NoReplacement(_FOR_A_PERSON[key])
     if key in _PLAIN:
         return _PLAIN[key]
     when, _, form = key.partition("_")
@@ -104,7 +118,12 @@ def _moment(project: Project, when: str, dags: Collection[ast.expr | None]) -> R
     if not scheduled:
         return Replacement("{logical_date}")
     if when == "next":
+        if any(dag and not has_whole_intervals(project, dag) for dag in scheduled):
+            raise NoReplacement("The DAG's interval may not end at its next run: work it out from the schedule.")
         return Replacement(_MANUAL.format("{data_interval_end}"))
+    steps = {dag and calendar_step(project, dag) for dag in scheduled}
+    if len(steps) == 1 and isinstance(step := steps.pop(), CalendarStep):
+        return _by_the_calendar(step)
     periods = {dag and period_of(project, dag) for dag in scheduled}
     if len(periods) > 1 or not isinstance(period := periods.pop(), int | float):
         raise NoReplacement(_UNEVEN)
@@ -114,3 +133,11 @@ def _moment(project: Project, when: str, dags: Collection[ast.expr | None]) -> R
         if period % pair[1] == 0 or pair[1] == 1
     )
     return Replacement(_MANUAL.format(f"{{logical_date}}.subtract({unit}={period / length:g})"))
+
+
+def _by_the_calendar(step: CalendarStep) -> Replacement:
+    back = f".subtract({step.length})"
+    if step.zone != "UTC":
+        back = f".in_timezone('{step.zone}'){back}.in_timezone('UTC')"
+    caveat = "it may be an hour off around a change of the clocks" if step.is_near_clock_change else None
+    return Replacement(_MANUAL.format(f"{{logical_date}}{back}"), caveat=caveat)

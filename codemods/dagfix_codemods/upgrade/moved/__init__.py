@@ -9,7 +9,7 @@ takes any spelling: `as`, `module.name`, `*`, an import inside a function, and a
 A class that only wrapped another is replaced together with its arguments. `PostgresOperator(postgres_conn_id=...)`
 becomes `SQLExecuteQueryOperator(conn_id=...)`, and gets the connection that it took by default or from `default_args`.
 
-An import that is gone and that nothing uses is removed.
+`configuration.get` and its kin become `conf.get`. An import that is gone and that nothing uses is removed.
 
 ## Why
 

@@ -1,6 +1,7 @@
 """What to do about each import of Airflow's in one file."""
 
 import ast
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -11,12 +12,14 @@ from dagfix.analysis.python.names import listed_in_all
 from dagfix.analysis.python.scopes import Symbol
 from dagfix.analysis.python.tree import blocks_around, last_name, parent, statement_of, symbol_of
 from dagfix.catalog.moves import Move
-from dagfix.rewrite.edit import Editor
+from dagfix.rewrite.edit import Editor, build
 from dagfix.rewrite.engine.change import Skip
 from dagfix_codemods.upgrade.fixes import Fix, left, moves_of, target_name
 from dagfix_codemods.upgrade.moved.wrappers import Unwrapping
 
 TITLE = "Import Airflow's names from where they now are"
+# These functions were methods of `conf`.
+_OF_CONF = re.compile(r"airflow\.configuration\.(get(?:boolean|float|int|section)?|(?:has|remove)_option|as_dict|set)")
 _CATCHES_IMPORTS = ("ImportError", "ModuleNotFoundError", "Exception", "BaseException")
 
 
@@ -79,8 +82,15 @@ class Imports:
             title = f"Replace {old.rpartition('.')[2]} with {move.to.rpartition('.')[2]}"
             yield Fix(node, title, write_all, unwrapping.caveat, tuple(unwrapping.review))
 
-    def _gone(self, node: ast.AST, dotted: str, move: Move | None) -> Iterator[Skip]:
-        if not (move and move.still_works):
+    def _gone(self, node: ast.AST, dotted: str, move: Move | None) -> Iterator[Fix | Skip]:
+        if method := _OF_CONF.fullmatch(dotted):
+            symbol = symbol_of(node) if isinstance(node, ast.alias) else None
+            uses = self._project.names.references(symbol) if symbol else [node]
+            if not (move and move.still_works):
+                yield from (
+                    Fix(use, TITLE, partial(_ask_conf, use, method[1])) for use in uses if isinstance(use, ast.expr)
+                )
+        elif not (move and move.still_works):
             cure = move.hint if move and move.hint else "Nothing takes its place."
             yield left(node, f"{target_name(self._project)} has no {dotted}", "a name is gone", cure)
 
@@ -184,6 +194,10 @@ class Imports:
 
 def _spell_anew(node: ast.Attribute, to: str, editor: Editor) -> None:
     editor.replace(node, editor.need(node, *to.rsplit(".", 1)))
+
+
+def _ask_conf(node: ast.expr, method: str, editor: Editor) -> None:
+    editor.replace(node, build.attribute(editor.need(node, "airflow.configuration", "conf"), method))
 
 
 def imported_path(alias: ast.alias) -> str:

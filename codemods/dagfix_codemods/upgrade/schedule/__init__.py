@@ -7,7 +7,8 @@
 - a cron string becomes a `CronDataIntervalTimetable` in the DAG's time zone, and a `timedelta` becomes a
   `DeltaDataIntervalTimetable`;
 - a DAG with no schedule gets the daily one that it had;
-- a value that is known only when the DAG loads goes through a small function, which is added to the file.
+- a value that is known only when the DAG loads goes through a small function, which is added to the file. So do a
+  DAG's `**` arguments, where they come from a file, or where your code also reads their schedule.
 
 If the project's own files set `[scheduler] create_cron_data_intervals = True`, the values stay as they are. That
 setting does the same for all DAGs at once, but for those with no schedule.
@@ -19,7 +20,7 @@ later. A DAG with no schedule never runs. Either way the file loads without a wo
 
 ## What it leaves
 
-A DAG whose arguments come from something that cannot be read, such as a YAML file.
+A DAG that is built through `functools.partial`, or from several `**` arguments that cannot be read.
 
 ## Safety
 
@@ -31,12 +32,14 @@ import ast
 from collections.abc import Iterator
 from functools import partial
 
+from dagfix.analysis.airflow.api import builds_dag
 from dagfix.analysis.flow.mappings import Mappings
 from dagfix.analysis.project import Project
-from dagfix.analysis.python.tree import last_name, parent
+from dagfix.analysis.python.tree import keyword, last_name, parent
 from dagfix.rewrite.edit import Editor
 from dagfix.rewrite.engine.change import Change, Skip
-from dagfix_codemods.upgrade.dags import SCHEDULES, dags_in, schedules_of
+from dagfix.rewrite.engine.codemod import Blocked
+from dagfix_codemods.upgrade.dags import SCHEDULES, behind_helper, dags_in, schedules_of, unpacked_by, zone_of_dag
 from dagfix_codemods.upgrade.fixes import Fix, changes, crosses_to_3, left, modules_with
 from dagfix_codemods.upgrade.keywords import give_unless_given, has_fallback, key_of, keys_for
 from dagfix_codemods.upgrade.schedule.timetables import Timetables
@@ -56,7 +59,11 @@ def _fixes(project: Project) -> Iterator[Fix | Skip]:
     timetables = Timetables(project)
     dags = [dag for module in modules_with(project, "(") for dag in dags_in(project, module)]
     users: dict[ast.expr, list[ast.expr]] = {}
-    for dag in dags:
+    yield from _partly_applied(project)
+    for dag in (dag for dag in dags if not behind_helper(dag)):
+        if _is_settled_at_the_dag(project, timetables, dag):
+            yield Fix(dag, KEEPS_INTERVALS, partial(timetables.wrap_arguments, dag))
+            continue
         for value in schedules_of(project, dag):
             users.setdefault(value, []).append(dag)
         yield from _as_a_whole(project, timetables, dag)
@@ -66,6 +73,31 @@ def _fixes(project: Project) -> Iterator[Fix | Skip]:
         if old or is_wrapped:
             title = KEEPS_INTERVALS if is_wrapped else "Give the schedule as schedule"
             yield Fix(value, title, partial(_rewrite, timetables if is_wrapped else None, sharing, value, old))
+
+
+def _partly_applied(project: Project) -> Iterator[Skip]:
+    for call in (call for module in modules_with(project, "partial") for call in module.nodes(ast.Call)):
+        is_partial = call.args and project.names.qualified(call.func) == "functools.partial"
+        if is_partial and builds_dag(project.names, call.args[0]) and crosses_to_3(project):
+            cure = "Write it as a function that passes **kwargs on, and run dagfix again."
+            yield left(call, "The DAG is built through functools.partial", "a schedule may run differently", cure)
+
+
+def _is_settled_at_the_dag(project: Project, timetables: Timetables, dag: ast.expr) -> bool:
+    """Its schedule comes through `**`, and cannot be rewritten where it is written."""
+    if not isinstance(dag, ast.Call) or len(unpacked_by(dag)) != 1 or dag.args[1:] or not timetables.alters_cron:
+        return False
+    if any(keyword(dag, name) for name in SCHEDULES):
+        return False
+    given = project.fact(Mappings).keywords(dag)
+    values = [value for value in schedules_of(project, dag) if timetables.changes_meaning(value)]
+    if (given.unreadable and given.certain.isdisjoint(SCHEDULES)) or (values and zone_of_dag(project, dag) is None):
+        return True
+    try:
+        names = ((value, name) for value in values for name in SCHEDULES if key_of(value, name))
+        return any(len(keys_for(project, value, name)) > 1 for value, name in names)
+    except Blocked:
+        return True
 
 
 def _as_a_whole(project: Project, timetables: Timetables, dag: ast.expr) -> Iterator[Fix | Skip]:

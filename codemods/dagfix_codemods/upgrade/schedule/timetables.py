@@ -11,7 +11,7 @@ from dagfix.rewrite.edit import Editor, build
 from dagfix.rewrite.edit.build import Expression
 from dagfix.rewrite.edit.lazy import cst
 from dagfix.rewrite.engine.codemod import Blocked
-from dagfix_codemods.upgrade.dags import HELPER, Kind, kinds_of, zone_of_dag
+from dagfix_codemods.upgrade.dags import HELPER, UNPACKING_HELPER, Kind, kinds_of, unpacked_by, zone_of_dag
 from dagfix_codemods.upgrade.fixes import crosses_to_3, current
 
 _MODULE = "airflow.timetables.interval"
@@ -23,16 +23,31 @@ def {HELPER}(schedule, start_date=None, default_args=None):
         return {{delta}}(schedule)
     if not isinstance(schedule, str) or schedule in ("@once", "@continuous"):
         return schedule
-    dates = (start_date, (default_args or {{{{}}}}).get("start_date"))
-    zones = [{{coerce}}(date).timezone for date in dates if getattr(date, "tzinfo", None)]
-    return {{cron}}(schedule, zones[0] if zones else {{default_zone}})
+    if not getattr(start_date, "tzinfo", None):
+        start_date = (default_args or {{{{}}}}).get("start_date")
+    if isinstance(start_date, str):
+        start_date = {{pendulum}}.parse(start_date, tz={{default_zone}})
+    zone = {{coerce}}(start_date).timezone if start_date else {{default_zone}}
+    return {{cron}}(schedule, zone)
 '''
+_UNPACKING_SOURCE = f'''\
+def {UNPACKING_HELPER}(arguments, **dates):
+    """A DAG's arguments, with the timetable that Airflow 2 made of them."""
+    names = ("timetable", "schedule_interval", "schedule")
+    given = [arguments[name] for name in names if name in arguments]
+    rest = {{{{key: value for key, value in arguments.items() if key not in names}}}}
+    for key in rest.keys() & {{{{"start_date", "default_args"}}}}:
+        dates[key] = rest[key]
+    schedule = given[0] if given else {{timedelta}}(days=1)
+    return {{{{**rest, "schedule": {HELPER}(schedule, **dates)}}}}
+'''
+_SOURCES = {HELPER: _HELPER_SOURCE, UNPACKING_HELPER: _UNPACKING_SOURCE}
 
 
 class Timetables:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._has_helper: set[tuple[Editor, object]] = set()
+        self._has_helper: set[tuple[Editor, object, str]] = set()
 
     @cached_property
     def _altered(self) -> set[Kind]:
@@ -48,6 +63,10 @@ class Timetables:
     @property
     def are_kept_by_settings(self) -> bool:
         return not self._altered
+
+    @property
+    def alters_cron(self) -> bool:
+        return Kind.CRON in self._altered
 
     def changes_meaning(self, value: ast.expr) -> bool:
         if isinstance(value, ast.IfExp):
@@ -84,11 +103,21 @@ class Timetables:
             dates = {} if zone == NAIVE else _dates(editor, dags, value, zone)
             editor.replace(value, build.call(self._helper(editor, value), editor.keep(value), **dates))
 
-    def _helper(self, editor: Editor, near: ast.expr) -> str:
+    def wrap_arguments(self, dag: ast.expr, editor: Editor) -> None:
+        assert isinstance(dag, ast.Call)
+        written = {name: keyword(dag, name) for name in ("start_date", "default_args")}
+        dates = {name: _repeated(editor, value) for name, value in written.items() if value}
+        (arguments,) = unpacked_by(dag)
+        self._helper(editor, dag)
+        editor.replace(
+            arguments, build.call(self._helper(editor, dag, UNPACKING_HELPER), editor.keep(arguments), **dates)
+        )
+
+    def _helper(self, editor: Editor, near: ast.expr, helper: str = HELPER) -> str:
         module = module_of(near)
-        if HELPER in module.scope.symbols or (editor, module) in self._has_helper:
-            return HELPER
-        self._has_helper.add((editor, module))
+        if helper in module.scope.symbols or (editor, module, helper) in self._has_helper:
+            return helper
+        self._has_helper.add((editor, module, helper))
         # Above the first code that may use it, which is any that is not an import.
         users = [outer for outer in (near, *ancestors(near)) if parent(outer) is module.tree]
         later = [each for each in module.tree.body if isinstance(each, ast.FunctionDef | ast.ClassDef) or each in users]
@@ -99,12 +128,13 @@ class Timetables:
             "delta": editor.need(first, _MODULE, "DeltaDataIntervalTimetable"),
             "cron": editor.need(first, _MODULE, "CronDataIntervalTimetable"),
             "coerce": current(editor, first, "airflow.utils.timezone.coerce_datetime"),
+            "pendulum": editor.need(first, "pendulum"),
             "default_zone": editor.need(first, "airflow.settings", "TIMEZONE"),
         }
-        source = _HELPER_SOURCE.format(**{key: cst.Module([]).code_for_node(name) for key, name in names.items()})
+        source = _SOURCES[helper].format(**{key: cst.Module([]).code_for_node(name) for key, name in names.items()})
         editor.insert_above(first, *build.statements(source))
         editor.hold(first)
-        return HELPER
+        return helper
 
 
 def _cron(editor: Editor, value: ast.expr, zone: str) -> Expression:

@@ -14,7 +14,7 @@ from dagfix.analysis.airflow.api import airflow_name, decorator_name
 from dagfix.analysis.flow.callsites import self_class
 from dagfix.analysis.flow.durations import DAY, cron_interval, seconds
 from dagfix.analysis.flow.mappings import Entries, Mappings, either
-from dagfix.analysis.flow.values import constant
+from dagfix.analysis.flow.values import constant, follow
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.module import Module
 from dagfix.analysis.python.scopes import Function
@@ -69,6 +69,8 @@ class Dags:
         """Each `DAG(...)` and `@dag`, and the `__init__` call by which a subclass of DAG passes on its arguments."""
         decorators = [part for function in module.functions for part in function.decorator_list]
         renamed = {alias.asname for alias in module.nodes(ast.alias)}
+        aliases = (one for one in module.nodes(ast.Assign) if last_name(one.value) == "DAG")
+        renamed |= {last_name(alias.targets[0]) for alias in aliases}
         nodes = dict.fromkeys((*module.nodes(ast.Call), *decorators))
         named = [node for node in nodes if (name := last_name(_callee(node))) in renamed or name.lower() == "dag"]
         found = [node for node in named if self._is(node, "DAG")]
@@ -257,6 +259,7 @@ class Dags:
 
     def _is(self, node: ast.expr, kind: Kind) -> bool:
         callee = self._mappings.graph.imported(_callee(node))
+        callee = follow(self._names, callee) if isinstance(callee, ast.Name) else callee
         return airflow_name(self._names, callee) in (kind, _DECORATORS[kind])
 
     @cached_property

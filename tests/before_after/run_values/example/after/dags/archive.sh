@@ -1,0 +1,1 @@
+archive "$AIRFLOW_CTX_EXECUTION_DATE"
