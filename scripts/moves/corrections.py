@@ -18,6 +18,7 @@ ARGUMENTS: dict[Version, dict[str, Argument]] = {
     (2, 11): {
         "GCSToBigQueryOperator.bigquery_conn_id": Argument(renamed_to="gcp_conn_id"),
         "GCSToBigQueryOperator.google_cloud_storage_conn_id": Argument(renamed_to="gcp_conn_id"),
+        "S3ToSFTPOperator.s3_conn_id": Argument(renamed_to="aws_conn_id"),
         "KubernetesPodOperator.is_delete_operator_pod": Argument(
             "on_finish_action", choices=("delete_pod", "keep_pod")
         ),

@@ -1,10 +1,12 @@
+import ast
 import json
 
 import pytest
 
-from cases import rewrite, write_files
+from cases import load, rewrite, write_files
 from cli.running import dagfix
-from subdags.shapes import HELPER, ONLY_ON_1_10, SHAPES
+from dagfix.analysis.airflow.ids import Ids
+from subdags.shapes import FACTORY, HELPER, IMPORTS, ONLY_ON_1_10, PARENT, SHAPES
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -68,3 +70,22 @@ def test_a_parent_that_came_through_kwargs_reaches_the_group(tmp_path):
     )
     rewrite(write_files(tmp_path, {"dags/orders.py": code}), ["subdags"])
     assert "with parent_dag, TaskGroup(" in (tmp_path / "dags/orders.py").read_text()
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        'for a, b in [("x", "1"), ("y", "2")]:',
+        'for a, b in {"x": "1", "y": "2"}.items():',
+    ],
+)
+def test_the_variables_of_one_loop_go_together_in_the_ids(tmp_path, loop):
+    operator = f'{loop}\n        SubDagOperator(task_id=f"{{a}}_{{b}}", subdag=child(f"orders.{{a}}_{{b}}"))'
+    code = IMPORTS + FACTORY + PARENT.format(operator=operator).partition(" >> ")[0] + "\n"
+    project = load(write_files(tmp_path, {"dags/orders.py": code}))
+    label = next(
+        one.value
+        for one in project.modules[tmp_path / "dags/orders.py"].nodes(ast.keyword)
+        if "{a}" in ast.unparse(one)
+    )
+    assert project.fact(Ids).texts(label) == {"x_1", "y_2"}

@@ -2,18 +2,20 @@
 
 import ast
 import re
+from collections.abc import Collection
 from functools import cache
 from itertools import islice, product
 
 from dagfix.analysis.airflow.api import airflow_name, builds_dag, decorator_name
 from dagfix.analysis.flow.calls import defined_function
 from dagfix.analysis.flow.frames import Bound, Frame, Frames
-from dagfix.analysis.flow.strings import HOLE, pieces
+from dagfix.analysis.flow.strings import HOLE, Piece, pieces
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.scopes import Function
-from dagfix.analysis.python.tree import argument, keyword, parent
+from dagfix.analysis.python.tree import ancestors, argument, keyword, parent, symbol_of
 
 ANY_TEXT = frozenset([HOLE])
+Texts = Collection[str]
 
 _MOST_TEXTS = 64
 _DEEPEST = 12
@@ -68,8 +70,11 @@ class Ids:
         if isinstance(node, ast.Constant):
             return frozenset([str(node.value)])
         if (parts := pieces(node)) is not None:
-            options = [{part} if isinstance(part, str) else self.texts(part, frame, depth) for part in parts]
-            found = frozenset("".join(choice) for choice in islice(product(*options), _MOST_TEXTS + 1))
+            options: list[Texts] = [
+                {part} if isinstance(part, str) else self.texts(part, frame, depth) for part in parts
+            ]
+            choices = (choice for row in self._rows(parts, options, frame, depth) for choice in product(*row))
+            found = frozenset("".join(choice) for choice in islice(choices, _MOST_TEXTS + 1))
             blurred = "".join(next(iter(option)) if len(option) == 1 else HOLE for option in options)
             return found if len(found) <= _MOST_TEXTS else frozenset([blurred])
         match node:
@@ -82,6 +87,49 @@ class Ids:
                 return frozenset(text for bound in self._frames.values(owner, frame) for text in read(*bound, depth))
         return ANY_TEXT
 
+    def _rows(self, parts: list[Piece], options: list[Texts], frame: Frame | None, depth: int) -> list[list[Texts]]:
+        """The parts that one loop takes from a table go together row by row, and not each with each."""
+        by_loop: dict[ast.AST, dict[int, ast.AST]] = {}
+        for position, part in enumerate(parts):
+            if not isinstance(part, str) and len(options[position]) > 1 and (loop := self._loop_of(part, frame)):
+                by_loop.setdefault(loop, {})[position] = part
+        together = max(by_loop.values(), key=len, default={})
+        columns = {position: self._column(part, frame, depth) for position, part in together.items()}
+        if len(columns) < 2 or len({frozenset(column) for column in columns.values()}) > 1:
+            return [options]
+        return [
+            [columns[position][row] if position in columns else texts for position, texts in enumerate(options)]
+            for row in next(iter(columns.values()))
+        ]
+
+    def _loop_of(self, part: ast.AST, frame: Frame | None) -> ast.AST | None:
+        while isinstance(part, ast.Subscript):
+            part = part.value
+        symbol = symbol_of(part) if isinstance(part, ast.Name) else None
+        if symbol is None or len(symbol.bindings) != 1:
+            return None
+        binding = symbol.bindings[0]
+        if isinstance(binding, ast.arg):
+            given = self._frames.passed(binding, frame)
+            return self._loop_of(*given) if given and given[1] is not frame else None
+        holder = next((outer for outer in ancestors(binding) if not isinstance(outer, ast.Tuple)), None)
+        return holder if isinstance(holder, ast.For | ast.comprehension) else None
+
+    def _column(self, part: ast.AST, frame: Frame | None, depth: int) -> dict[ast.AST | None, frozenset[str]]:
+        """Its texts, by the tuple, list or dict in which each is written."""
+        column: dict[ast.AST | None, frozenset[str]] = {}
+        for value, outer in self._frames.values(part, frame):
+            row = parent(value)
+            if isinstance(row, ast.Dict) and _is_the_table(self._frames.values(part, frame)):
+                row = next(held for key, held in zip(row.keys, row.values, strict=True) if value in (key, held))
+            column[row] = column.get(row, frozenset()) | self.texts(value, outer, depth)
+        return column
+
     def _of_dag_value(self, dag: ast.AST, frame: Frame | None, depth: int) -> frozenset[str]:
         is_dag = isinstance(dag, ast.Call) and builds_dag(self._names, dag.func)
         return self.of_dag(dag, frame, depth) if is_dag and isinstance(dag, ast.Call) else ANY_TEXT
+
+
+def _is_the_table(values: list[Bound]) -> bool:
+    """All are written in one dict, so its entries are the rows."""
+    return len({parent(value) for value, _ in values}) == 1
