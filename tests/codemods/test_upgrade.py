@@ -124,3 +124,19 @@ class Both(Mixin, Named):
     pass
 """
     assert upgraded(tmp_path, code)[1] == []
+
+
+def test_a_plugin_below_a_folder_that_cannot_be_imported(tmp_path):
+    plugin = """
+        from airflow.models import BaseOperator
+        from airflow.plugins_manager import AirflowPlugin
+
+        class Copy(BaseOperator): ...
+
+        class Mine(AirflowPlugin):
+            name = "mine"
+            operators = [Copy]
+        """
+    others = {"dags/data-team/plugins/mine.py": plugin}
+    text, _ = upgraded(tmp_path, "from airflow.operators.mine import Copy\nCopy(task_id='a')\n", "1.10", others)
+    assert "from mine import Copy" in text

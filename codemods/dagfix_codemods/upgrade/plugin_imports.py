@@ -90,6 +90,6 @@ def _classes(project: Project, listed: ast.expr | None) -> Iterator[ast.ClassDef
 def _module_name(project: Project, definition: ast.ClassDef) -> list[str]:
     path = module_of(definition).path
     roots = [root for root in project.layout.import_roots if path.is_relative_to(root)]
-    roots = roots or [folder for folder in path.parents if folder.name == "plugins"]
+    roots += [folder for folder in path.parents if folder.name == "plugins"]
     names = (".".join(path.relative_to(root).with_suffix("").parts).removesuffix(".__init__") for root in roots)
-    return sorted(names, key=len)[:1]
+    return sorted((name for name in names if all(map(str.isidentifier, name.split(".")))), key=len)[:1]
