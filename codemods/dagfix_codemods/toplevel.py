@@ -4,7 +4,8 @@
 
 A constant that builds a client or a hook, calls an API, reads a file or makes a data frame moves into the one task
 function that uses it. If several functions use it, it becomes a cached function, so each task still makes it once.
-Constants that are computed from it follow, and then `imports` moves the library's import after it.
+Constants that are computed from it follow, and then `imports` moves the library's import after it. With an Airflow at
+hand, any other constant that measures slow moves too, and a file that is read within a millisecond stays.
 
 ## Why
 
@@ -15,13 +16,15 @@ Top-level code runs at every parse. A request there is slow, and takes the DAG a
 - Work that shapes the DAG, such as a file that lists the tasks. It is reported with its line.
 - An object that top-level code goes on to change, and a call that also changes something else, such as
   `os.environ`.
-- `now()` and its like in a DAG's arguments, which make the DAG differ at every parse. It is reported.
+- `now()` and its like in a DAG's arguments, which make the DAG differ at every parse. It is reported. In
+  `start_date`, the codemod of that name offers a fixed date.
 
 ## Safety
 
-Calls that are known to change nothing outside are fixed; those inside your own functions and constructors are read
-too. Any other call needs a decision, since it will run later and in fewer tasks. An error in the call now fails the
-task, not the file.
+A constant is fixed if its calls are known to change nothing outside, and would give the same later; those inside your
+own functions and constructors are read too. It needs a decision if a call is unknown, if it reads the clock, or a file,
+the environment or a library's default that something changes in between, or if the scheduler, a thread or another
+process uses it. An error in the call now fails the task, not the file.
 """
 
 import ast

@@ -11,6 +11,8 @@ from uv import find_uv_bin
 from cli.running import QUICKLY, REPORT, environment
 from project.trees import commit_all, git, lay_out
 
+pytestmark = pytest.mark.slow
+
 REPOSITORY = Path(__file__).parents[2]
 
 

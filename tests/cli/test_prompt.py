@@ -9,6 +9,8 @@ from cases import files_in
 from cli.running import QUICKLY, REPORT, Terminal, dagfix
 from project.trees import lay_out, snapshot
 
+pytestmark = pytest.mark.slow
+
 CTRL_C = "\x03"
 
 

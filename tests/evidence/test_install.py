@@ -65,11 +65,11 @@ def test_a_requirement_is_named_without_its_url(line, name):
 
 @pytest.mark.airflow
 def test_a_provider_is_added_and_what_does_not_install_is_left_out(tmp_path, closed_url):
-    requirements = f"six==1.16.0\nredis==0.0.0\nhumanize\ncolorama @ git+{closed_url}gone.git\n"
+    requirements = f"six==1.16.0\nredis==0.0.0\nhumanize\nemoji @ git+{closed_url}gone.git\n"
     project = write(tmp_path / "shop", {"dags/publish.py": NEEDS_A_PROVIDER, "requirements.txt": requirements})
     done = dagfix(project, "measure", "dags", "--airflow", "2.11", DAGFIX_CACHE=str(tmp_path / "cache"))
     assert done.returncode == 0, done.stderr
-    assert "Could not install colorama." in " ".join(done.stderr.split())
+    assert "Could not install emoji." in " ".join(done.stderr.split())
     [python] = tmp_path.glob("cache/*/bin/python")
     assert subprocess.check_output([python, "-c", "import humanize, six; print(six.__version__)"]) == b"1.16.0\n"
 

@@ -160,7 +160,7 @@ def test_airflow_3_4(tmp_path):
     }
     python, project = install("3.4.0b2"), write(tmp_path, files)
     failures, _ = measured(project, python)
-    assert failures.pop("broken.py")["site"].startswith("dags/broken.py:")
+    assert failures.pop("broken.py")["site"]["path"] == "dags/broken.py"
     assert failures == {"a.py": None}
     (project / "dags/broken.py").unlink()
     done = dagfix(project, "apply", "dags", "--airflow", str(python), "--no-measure")

@@ -97,7 +97,7 @@ def test_real_values_are_used_and_never_shown(python, request, tmp_path):
         "dags/reads.py": dag_file(THREE_READS),
         "dags/raises.py": dag_file(top="raise ValueError(Variable.get('b')[::-1])"),
         "dags/names.py": dag_file("Empty(task_id=Variable.get('c', deserialize_json=True)['token'], retries=1)"),
-        "dags/connects.py": dag_file(top="assert BaseHook.get_connection('db').password == 'tiger!'"),
+        "dags/connects.py": dag_file(top="assert BaseHook.get_connection('db').password[::-1] == '!regit'"),
     }
     changes = Replacements(write(tmp_path, files))
     for key in "ab":

@@ -50,7 +50,7 @@ FAILS = {
     "grows": ("bytearray(8 << 30)", "MemoryError", "4096 MB"),
     "reads_input": ("input()", "EOFError", "Correct the error"),
     "lacks_a_package": ("import not_installed", "No module named 'not_installed'", "--requirements"),
-    "needs_a_value": ("assert Variable.get('mode') == 'x'", "AssertionError", "Variable mode a real value"),
+    "needs_a_value": ("assert Variable.get('mode')[::-1] == 'yx'", "AssertionError", "Variable mode a real value"),
     "syntax": ("def (", "SyntaxError", "Correct the syntax"),
 }
 

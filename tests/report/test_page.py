@@ -17,7 +17,10 @@ from dagfix.evidence import results as r
 from dagfix.report.files import write_report
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(CHROMIUM is None and not os.environ.get("CI"), reason="chromium is not on PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(CHROMIUM is None and not os.environ.get("CI"), reason="chromium is not on PATH"),
+]
 
 WATCH = "<script>const faults = []; onerror = alert = (fault) => faults.push(fault);</script>"
 DRIVER = """<script>

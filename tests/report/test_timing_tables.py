@@ -62,7 +62,7 @@ def test_what_was_switched_off_is_said():
 
 def test_files_that_do_not_load_are_not_said_to_differ():
     text = "\n".join(printed(print_evidence, samples.evidence([samples.broken("dags/a.py")])))
-    assert "Not proved: no file could be loaded" in text
+    assert "Not proved: no file was shown to give the same DAGs" in text
     assert "0 of" not in text
 
 

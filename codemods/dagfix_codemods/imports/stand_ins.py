@@ -48,6 +48,7 @@ def wrap(editor: Editor, symbol: Symbol, callables: Sequence[ast.expr]) -> list[
     by_text: dict[str, list[ast.expr]] = {}
     for named in callables:
         by_text.setdefault(text_of(named), []).append(named)
+    wrappers = []
     for text, alike in by_text.items():
         stem = last_name(alike[0]).strip("_")
         wanted = f"{stem}_task" if stem.partition("_")[0] == "run" else f"run_{stem}"
@@ -62,7 +63,8 @@ def wrap(editor: Editor, symbol: Symbol, callables: Sequence[ast.expr]) -> list[
         editor.insert_above(place, wrapper.with_changes(params=build.any_parameters("op_args", "op_kwargs")))
         for named in alike:
             editor.replace(named, name)
-    return [WrappedCallable(last_name(alike[0])) for alike in by_text.values()]
+        wrappers.append(WrappedCallable(name))
+    return wrappers
 
 
 def may_be_a_coroutine(project: Project, callables: Sequence[ast.expr]) -> str | None:

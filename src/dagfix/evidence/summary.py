@@ -55,7 +55,10 @@ def _time(sandbox: Sandbox, loads: dict[str, dict[Side, Load]], touched: set[str
     timer = Timer(sandbox)
     timer.run(loads)
     timer.settle(lambda: stats.unclear_parts(timer.changes()))
-    timer.run_cold(dags_to_time_cold(sandbox, {path: loads[path] for path in timer.samples}), touched.__contains__)
+    cold = dags_to_time_cold(sandbox, {path: loads[path] for path in timer.samples})
+    # No warm parse shows what a worker saves by building only its own DAG.
+    of_many_dags = [p for p in cold if p in touched and any(len(its.parse().dags) > 1 for its in loads[p].values())]
+    timer.run_cold(cold, touched.__contains__, of_many_dags)
     timer.run_more(
         "Narrowing the intervals of what changed",
         lambda: [path for path, change in timer.changes().items() if stats.is_rough(*change)],

@@ -70,6 +70,7 @@ def make_plan(rewriter: Rewriter, approve: Approve, proving: Proving | None = No
     from dagfix.workflows.verify import verify
 
     project, progress = rewriter.project, proving.progress
+    for_parse_time = [codemod.name for codemod in rewriter.codemods if codemod.is_for_parse_time]
     with open_sandbox(project, project, proving.airflow, proving.options, progress) as sandbox:
         rewriter = replace(rewriter, costs=profile(sandbox, project))
         progress.stage("Finding what to change")
@@ -79,7 +80,6 @@ def make_plan(rewriter: Rewriter, approve: Approve, proving: Proving | None = No
             gc.freeze()
             gc.enable()
             replay = partial(rewriter.replay, rewrite)
-            for_parse_time = [codemod.name for codemod in rewriter.codemods if codemod.is_for_parse_time]
             rewrite, evidence = verify(
                 project, rewrite, replay, sandbox, proving.allow_unproved, progress, for_parse_time
             )
@@ -88,7 +88,9 @@ def make_plan(rewriter: Rewriter, approve: Approve, proving: Proving | None = No
         else:
             evidence, paths = None, map(project.layout.relative, rewriter.costs.files)
             parses = {path: parse_of(sandbox, "before", path, sandbox.first_load(path)) for path in paths}
-    return Plan(rewriter, with_costliest_lines(project, rewrite, parses), evidence, started, parses)
+    if for_parse_time:
+        rewrite = with_costliest_lines(project, rewrite, parses)
+    return Plan(rewriter, rewrite, evidence, started, parses)
 
 
 def save(plan: Plan, reopen: Callable[[], Workspace]) -> None:

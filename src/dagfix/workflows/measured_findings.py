@@ -22,7 +22,7 @@ def with_costliest_lines(project: Project, rewrite: Rewrite, parses: Mapping[str
             line = line_map(rewrite.changed[path].text, project.sources[path].text)(line)
         if (path, line) not in known:
             message = f"`{sink.label}` takes {duration(sink.seconds)} of each parse pass"
-            reason = "no rewrite fits this costly line"
+            reason = "no codemod of this run fits this costly line"
             added.append(Finding("profile", path, line, 1, sink.label, "left", message, reason, sink.next_step))
     findings = sorted([*rewrite.findings, *added], key=lambda finding: (finding.path, finding.line, finding.column))
     return replace(rewrite, findings=tuple(findings))

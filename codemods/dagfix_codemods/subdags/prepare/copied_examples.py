@@ -27,5 +27,5 @@ def import_own_copy(project: Project, operator: ast.Call) -> Change | None:
         dotted,
         "Import the SubDAG's factory from the project's copy, which can be changed",
         edits=(Edit(path, start, start + len(_EXAMPLES), ""),),
-        effect="The project's copy of the example's factory runs in place of Airflow's own.",
+        caveat="the project's copy of the example's factory, which may differ, runs in place of Airflow's own",
     )

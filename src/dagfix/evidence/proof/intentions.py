@@ -1,5 +1,6 @@
 """Which differences between two loads the changes have declared."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -53,7 +54,7 @@ def _explains(intended: Intended, field: ChangedField) -> bool:
             return field.tasks is None and field.name == name
         case WrappedCallable(name):
             now = field.tasks[1].facts["fields"].get("python_callable", "") if field.tasks else ""
-            return field.name.removesuffix("()") == "python_callable" and f"run_{name.strip('_')}" in now
+            return field.name.removesuffix("()") == "python_callable" and name in re.findall(r"\w+", now)
         case FixedStartDate():
             return field.name in ("start_date", "next runs")
         case InlinedSubDag():

@@ -29,4 +29,6 @@ class Judgement:
 
     @property
     def files(self) -> frozenset[str]:
-        return self.other_files.union(*(load.files for load in (self.before, self.after) if load))
+        """Every file is loaded on top of the plugins. One in doubt bears only on those that it may import itself."""
+        loads = (load for load in (self.before, self.after) if load)
+        return self.other_files.union(*(load.files - load.plugins if self.doubt else load.files for load in loads))

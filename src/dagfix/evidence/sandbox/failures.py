@@ -10,6 +10,7 @@ from dagfix.evidence.sandbox.process import Message
 from dagfix.evidence.sandbox.veil import Veil
 
 _NETWORK = re.compile(r"Network is unreachable|name resolution|translate host name|nodename nor servname")
+_SLOW_CURE = "Move the slow work into a task, or give it longer with --file-timeout SECONDS."
 _NETWORK_CURE = "Move the call into a task, or pass --allow-network."
 _LENGTH = 300
 
@@ -36,7 +37,7 @@ def _message(answer: Message) -> object:
 
 def _unfinished(answer: Message, options: EvidenceOptions) -> LoadFailure:
     if answer.get("late"):
-        cure = _NETWORK_CURE if "network" in answer else "Give it longer with --file-timeout SECONDS."
+        cure = _NETWORK_CURE if "network" in answer else _SLOW_CURE
         cause = f"it was still loading after {options.seconds_per_file:g} s"
         return LoadFailure(cause, cure, Site.of(answer.get("stuck_at")))
     if "fault" in answer:

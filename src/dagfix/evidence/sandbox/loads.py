@@ -19,9 +19,12 @@ class Load:
     @property
     def files(self) -> frozenset[str]:
         """The project's files that it imported or opened, and the modules that its tasks could import."""
-        files = frozenset(self.answer.get("files", ()))
-        # Every file is loaded on top of the plugins, and one that fails has no bearing on them.
-        return files.difference(self.answer.get("loaded", {}).get("preloaded", ())) if self.failure else files
+        return frozenset(self.answer.get("files", ()))
+
+    @property
+    def plugins(self) -> frozenset[str]:
+        """Those of `files` that Airflow had loaded before it."""
+        return frozenset(self.answer.get("loaded", {}).get("preloaded", ()))
 
     @property
     def description(self) -> Message | None:

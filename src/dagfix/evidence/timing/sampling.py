@@ -1,9 +1,10 @@
 """Takes timed samples in rounds, so that a slow spell of the machine falls on all files and both sides alike."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from statistics import median
 
 from dagfix.errors import DagfixError
@@ -85,7 +86,9 @@ class Timer:
             self._progress.stage(title, len(paths))
             self._round(paths)
 
-    def run_cold(self, dag_ids: Mapping[str, str], differs: Callable[[str], bool]) -> None:
+    def run_cold(
+        self, dag_ids: Mapping[str, str], differs: Callable[[str], bool], in_any_case: Collection[str] = ()
+    ) -> None:
         """As a worker parses each file for a task of its DAG. One that is the same on both sides is parsed once."""
 
         def sample(side: Side, path: str) -> None:
@@ -94,9 +97,10 @@ class Timer:
                 if found and (its_side == side or not differs(path)):
                     samples.cold = found["seconds"]
 
-        if dag_ids and self.seconds_left > 0:
+        if in_any_case or (dag_ids and self.seconds_left > 0):
             self._progress.stage("Timing as a worker parses", len(dag_ids))
-            for batch in self._batches(list(dag_ids)):
+            others = [path for path in dag_ids if path not in in_any_case]
+            for batch in chain(self._batches(list(in_any_case), in_any_case=True), self._batches(others)):
                 for side in ("before", "after"):
                     wanted = [p for p in batch if (its := self.samples[p].get(side)) and its.cold is None]
                     self._together(sample, side, wanted)

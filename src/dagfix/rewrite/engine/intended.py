@@ -48,7 +48,7 @@ class FixedStartDate:
 
 @dataclass(frozen=True)
 class WrappedCallable:
-    """A task's `python_callable` was the function of this name, and is now a wrapper that calls it."""
+    """A task's `python_callable` is now the wrapper of this name, which calls the old one."""
 
     name: str
 
