@@ -482,6 +482,18 @@ READ_STAYS = {
     """,
 }
 IMPORT_STAYS = {
+    "a decorator from a factory that registers": """
+        from helper import load
+        @task
+        def t(): return load()
+        # file: dags/helper.py
+        import pandas, signals
+        COLUMNS = pandas.Index
+        def make(): return signals.connect("start")
+        on_start = make()
+        @on_start
+        def load(): return COLUMNS
+    """,
     "compiled": """
         import numpy as np
         from numba import jit
@@ -613,6 +625,18 @@ def test_a_result_that_is_only_read_is_shared(tmp_path, name):
 
 
 FIXED = {
+    "a decorator from a factory": """
+        from helper import load
+        @task
+        def t(): return load()
+        # file: dags/helper.py
+        import pandas, tenacity
+        COLUMNS = pandas.Index
+        def make(attempts=5): return tenacity.retry(stop=tenacity.stop_after_attempt(attempts))
+        patient = make()
+        @patient
+        def load(): return COLUMNS
+    """,
     "a decision about the same Variable": """
         A = 1
         def build():
@@ -710,6 +734,7 @@ FIXED = {
         ("a try that raises", "variables", '\nC = "{{ var.value.c }}"', "try:"),
         ("a twin with a try", "variables", 'return "{{', '        return "{{'),
         ("an exception for each row", "imports", "    from botocore", "_import_"),
+        ("a decorator from a factory", "imports", "    from helper import load", "\nfrom helper import"),
         ("a bucket", "variables", 'bucket="{{ var.value.b }}"', "render_template"),
     ],
 )

@@ -81,6 +81,7 @@ class _Masking:
         self._graph = project.fact(FlowGraph)
         self._tasks_of = cache(self._find_tasks)
         self._pulled_in = cache(self._find_pulls)
+        self._first_handover = cache(self._follow)
         added = project.workspace.airflow_config.all("core", "sensitive_var_conn_names")
         names = (name.strip() for option in added for name in (option.value or "").lower().split(","))
         self._sensitive = (*_SENSITIVE, *filter(None, names))
@@ -93,8 +94,10 @@ class _Masking:
         # The read during the parse also masks what a task reads for itself under the same key.
         same = (other for other in self._reads_in_tasks if (other.kind, other.key) == (read.kind, read.key or ""))
         starts += [start for other in same if self._is_run_by(other.call, files) for start in self._starts(other, None)]
-        pending = list(dict.fromkeys(starts))
-        seen = set(pending)
+        return self._first_handover(tuple(dict.fromkeys(starts)), files)
+
+    def _follow(self, starts: tuple[_State, ...], files: int) -> ast.AST | None:
+        pending, seen = list(starts), set(starts)
         for holder, holds in pending:
             for step in self._graph.steps(holder):
                 if isinstance(step, End) and holds is not _Holds.PART and self._hands_over(step, files):

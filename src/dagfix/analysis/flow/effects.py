@@ -212,7 +212,13 @@ class Effects:
         return any(isinstance(parent(call_of(use) or use), ast.Raise) for use in uses)
 
     def _is_quiet_decorator(self, decorator: ast.expr) -> bool:
-        decorator = follow(self._names, decorator)  # such as `patient = retry(...)`
+        """It may be made elsewhere, as by `patient = retry(...)` or by a function that returns one."""
+        decorator = follow(self._names, decorator)
+        is_made = isinstance(decorator, ast.Call) and defined_function(self._names, decorator.func)
+        made = self._project.fact(Mappings).values(decorator) if is_made else [decorator]
+        return bool(made) and all(map(self._is_known_as_quiet, made))
+
+    def _is_known_as_quiet(self, decorator: ast.expr) -> bool:
         callee = decorator.func if isinstance(decorator, ast.Call) else decorator
         dotted = self._names.qualified(callee)
         if dotted is None:

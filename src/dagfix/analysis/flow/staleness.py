@@ -57,6 +57,8 @@ class Staleness:
         self._changes = cache(self._changes_in)
         self._loaded_before = cache(self._modules_before)
         self._ingredients = cache(self._literal_pieces)
+        self._altering = cache(self._changes_that_alter)
+        self._key = cache(self._key_of)
 
     def conflict(
         self, survey: Survey, place: ast.stmt, uses: Sequence[ast.AST], at_top_of: Sequence[Function] = ()
@@ -160,11 +162,13 @@ class Staleness:
         return [
             Conflict(read.node, change.node)
             for read in distinct.values()
-            for module in self._neighbours(home)
-            if self._may_concern(module, read)
-            for change in self._changes(module)
-            if change.node not in own and self._alters(change, read)
+            for change in self._altering(read, home)
+            if change.node not in own
         ]
+
+    def _changes_that_alter(self, read: Effect, home: Module) -> list[Effect]:
+        modules = (module for module in self._neighbours(home) if self._may_concern(module, read))
+        return [change for module in modules for change in self._changes(module) if self._alters(change, read)]
 
     @staticmethod
     def _may_concern(module: Module, read: Effect) -> bool:
@@ -249,7 +253,7 @@ class Staleness:
             return True
         return self._configures(change, read)
 
-    def _key(self, effect: Effect) -> str:
+    def _key_of(self, effect: Effect) -> str:
         node = effect.node
         if isinstance(node, ast.Subscript):
             return known_text(self._project.names, node.slice)
@@ -269,11 +273,12 @@ class Staleness:
             return True
         if not change.does & (Does.WRITES_FILE | Does.UNKNOWN):
             return False
-        ours, theirs = self._ingredients(*_path_parts(read.node)), self._ingredients(*_all_parts(change.node))
+        ours = self._ingredients(*_path_parts(read.node))
         if change.does & Does.UNKNOWN:
-            return bool(ours & theirs)
-        our_names, their_names = _file_names(ours), _file_names(theirs)
-        return not our_names or not their_names or bool(our_names & their_names)
+            return bool(ours and ours & self._ingredients(*_all_parts(change.node)))
+        our_names = _file_names(ours)
+        their_names = our_names and _file_names(self._ingredients(*_all_parts(change.node)))
+        return not their_names or bool(our_names & their_names)
 
     def _literal_pieces(self, *parts: ast.AST) -> set[str]:
         """The literal pieces from which the expressions are made."""
