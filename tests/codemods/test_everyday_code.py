@@ -31,6 +31,17 @@ def rewritten(tmp_path, program, codemod):
 
 
 RESULT_MAY_BE_CHANGED = {
+    "through an entry by a computed name": """
+        import intake
+        def catalog(): return intake.open_catalog("/c.yaml")
+        for n in "ab":
+            getattr(catalog(), n).metadata["seen"] = n
+    """,
+    "by a method with a computed name": """
+        def settings(): return json.load(open("/c.json"))
+        for n in ("pop", "get"):
+            B(task_id=n, bash_command=getattr(settings(), n)("k"))
+    """,
     "grown in place": """
         for n in "ab":
             c = Variable.get("c", deserialize_json=True)
@@ -315,6 +326,15 @@ RESULT_MAY_DIFFER = {
     """,
 }
 SHARED = {
+    "an entry by a computed name, and an eval that only a task runs": """
+        import intake
+        def catalog(): return intake.open_catalog("/c.yaml")
+        class Source:
+            def __init__(self, name): self.entry = getattr(catalog(), name)
+        def check(formula): return eval(formula)
+        for n in "ab":
+            P(task_id=Source(n).entry.metadata.get("id"), python_callable=check)
+    """,
     "only read": """
         for n in "ab":
             c = json.load(open("/c.json"))

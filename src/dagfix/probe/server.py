@@ -26,6 +26,8 @@ from .inputs import Inputs
 from .relay import Relay, answer
 
 _DONE = b"{}"
+# The time limit is for the file's own code. To render the fields of a hundred DAGs takes longer than to build them.
+_WITH_DESCRIPTION = 4
 
 
 def main() -> None:
@@ -57,7 +59,7 @@ def main() -> None:
 
 
 def _patience(setup: Message) -> float:
-    return float(max(3 * setup["seconds"], 180))
+    return float(max((_WITH_DESCRIPTION + 1) * setup["seconds"], 180))
 
 
 def _be_parent(channel: Channel, setup: Message, database: Database) -> None:
@@ -114,8 +116,10 @@ def _run(request: Message, channel: Channel, setup: Message) -> list[bytes]:
     deadline = forked_at + setup["seconds"]
     lines = []
     try:
-        for line in iter(lambda: child.receive_line(deadline), None):
+        while line := child.receive_line(deadline):
             lines.append(line)
+            if line.startswith(b'{"loaded"'):
+                deadline = forked_at + _WITH_DESCRIPTION * setup["seconds"]
             if line == _DONE:
                 break
         late = lines[-1:] != [_DONE] and time.monotonic() > deadline

@@ -216,7 +216,7 @@ class Effects:
         decorator = follow(self._names, decorator)
         is_made = isinstance(decorator, ast.Call) and defined_function(self._names, decorator.func)
         made = self._project.fact(Mappings).values(decorator) if is_made else [decorator]
-        return bool(made) and all(map(self._is_known_as_quiet, made))
+        return bool(made) and all(isinstance(one, ast.expr) and self._is_known_as_quiet(one) for one in made)
 
     def _is_known_as_quiet(self, decorator: ast.expr) -> bool:
         callee = decorator.func if isinstance(decorator, ast.Call) else decorator

@@ -13,8 +13,9 @@ from dagfix.analysis.flow.holders import ENTRY, ITEM, End, Holder, Use
 from dagfix.analysis.flow.kinds import Kinds
 from dagfix.analysis.libraries.known_calls import Does, Kind, known_call
 from dagfix.analysis.project import Project
+from dagfix.analysis.python.hidden_uses import Obstacle
 from dagfix.analysis.python.scopes import Function
-from dagfix.analysis.python.tree import call_of, class_around, function_around, last_name, parent, symbol_of
+from dagfix.analysis.python.tree import call_of, class_around, function_around, last_line, last_name, parent, symbol_of
 from dagfix.catalog import ClassProfile
 
 # Those that do change their object are in `MUTATORS`, and the flow graph knows them.
@@ -52,14 +53,24 @@ class Sharing:
     def _is_in_a_parse(self, end: End) -> bool:
         """A task has a process, and so a result, of its own."""
         project = self._project
-        if end.obstacle and project.layout.is_test(end.obstacle.path):
+        symbol = symbol_of(end.node) if end.obstacle else None
+        unseen_uses = list(project.exposure.all_of(symbol)) if symbol else []
+        if end.obstacle in unseen_uses and not any(map(self._acts_in_a_parse, unseen_uses)):
             return False
         parameter = symbol_of(end.node) if isinstance(end.node, ast.arg) else None
         files = project.phases.running(parameter.scope) if parameter else project.phases.parsing(end.node)
         return bool(files) or end.node in self._in_policies
 
+    def _acts_in_a_parse(self, obstacle: Obstacle) -> bool:
+        project, module = self._project, self._project.modules.get(obstacle.path)
+        functions = module.functions if module else ()
+        around = (one for one in functions if one.body[0].lineno <= obstacle.line <= last_line(one))
+        return not project.layout.is_test(obstacle.path) and all(project.phases.parsing(one.body[0]) for one in around)
+
     def _change_at(self, end: End) -> ast.AST | None:
         outer = parent(end.node)
+        if end.use is Use.ESCAPED and isinstance(end.node, ast.alias | Function | ast.ClassDef):
+            return end.node
         if end.use in (Use.CHANGED, Use.ESCAPED, Use.CALLED) or isinstance(outer, ast.Match | ast.Lambda):
             return self._graph.place_of(end)
         if end.use is Use.RETURNED:
@@ -100,6 +111,8 @@ class Sharing:
             if not is_followed and _may_fill_in(profile, end.name):
                 return call
             return self._change_afterwards(keywords if end.name or not profile else profile.parameters)
+        if self._names.qualified(call.func) == "getattr":
+            return None  # it takes a part, which is followed
         if (self._names.qualified(call.func) or "").startswith("airflow."):
             return self._change_afterwards([end.name] if end.name and end.name != "default_args" else [])
         return None if is_followed or self._is_known(call) else call

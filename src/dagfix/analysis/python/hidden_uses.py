@@ -54,14 +54,15 @@ class Exposure:
 
     def of(self, symbol: Symbol) -> Obstacle | None:
         """What reaches the symbol, or an import of it, other than `Names.references`."""
+        return next(self.all_of(symbol), None)
+
+    def all_of(self, symbol: Symbol) -> Iterator[Obstacle]:
         for alias in self._names.aliases(symbol):
             if alias is not symbol and len(self._names.origins(alias.bindings[0])) > 1:
-                return Obstacle.at(alias.bindings[0], "an import of it may mean more than one file")
+                yield Obstacle.at(alias.bindings[0], "an import of it may mean more than one file")
             if alias is not symbol and (other := _other_binding(alias, self._names)):
-                return Obstacle.at(other, "a file that imports it binds the name again")
-            if obstacle := self.of_name(alias):
-                return obstacle
-        return None
+                yield Obstacle.at(other, "a file that imports it binds the name again")
+            yield from self._obstacles(alias)
 
     def of_name(self, symbol: Symbol) -> Obstacle | None:
         """The same for this one binding, whatever it is an import of."""

@@ -46,7 +46,7 @@ def guess_until_it_loads(
         else:
             break
     failures = [each.get("loaded", {}).get("failure") for each in (first, answer)]
-    is_stuck = all(failures) and failures[0].get("site") == failures[1].get("site")
+    is_stuck = "network" not in answer and all(failures) and failures[0].get("site") == failures[1].get("site")
     return (first, first_guesses) if is_stuck else (answer, guesses)
 
 
