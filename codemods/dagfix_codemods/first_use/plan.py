@@ -15,6 +15,7 @@ from dagfix.analysis.python.tree import (
     function_around,
     inner_scope,
     is_inside,
+    last_line,
     last_name,
     module_of,
     parent,
@@ -30,6 +31,7 @@ from dagfix_codemods.first_use.getters import obstacle_to_getter
 
 NEEDED_AT_PARSE_TIME = "the value is needed while the DAG is parsed"
 _RUN_FROM_SOURCE = ("virtualenv", "external_python", "docker", "kubernetes")
+_MANY_LINES = 4
 _FEW_FILES = 10
 _EDITS_FOR_EACH_SPARED = 4
 
@@ -172,11 +174,13 @@ class _Planner:
         return Deferred(constant, tuple(references), home if _fits(constant, home) else None, stays, is_dead)
 
     def _is_documented_setting(self, constant: Constant) -> bool:
-        """Of a shared module. Removing it would leave its comment with nothing to describe."""
+        """Of a shared module, and with a comment or many lines: somebody wrote it to be kept."""
         is_parsed = constant.symbol.module.path in self._project.workspace.parsed_by_airflow
         is_shared = not is_parsed or self._phases.parsing(constant.statement).bit_count() > 1
         is_global = constant.symbol.scope.outer is None
-        return is_global and is_shared and bool(comments_above(constant.statement) or own_comments(constant.assignment))
+        is_long = last_line(constant.statement) - constant.statement.lineno >= _MANY_LINES
+        has_comment = bool(comments_above(constant.statement) or own_comments(constant.assignment))
+        return is_global and is_shared and (has_comment or is_long)
 
     def _churn(self, deferred: Iterable[Deferred], spared: int) -> str | None:
         """Files that go on needing the value at parse time are edited and gain nothing."""

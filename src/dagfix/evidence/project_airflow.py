@@ -1,5 +1,6 @@
 """Builds the environment that a project declares, and adds the known packages that its files turn out to need."""
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +12,9 @@ from dagfix.evidence.environment.install import Installation, digest
 from dagfix.evidence.environment.known_modules import imported_modules, requirement_for, requirements_for_error
 from dagfix.evidence.environment.recipes import Wishes, project_imports, recipe_for
 from dagfix.evidence.options import EvidenceOptions, Progress
+from dagfix.evidence.sandbox.loads import Load
 from dagfix.evidence.sandbox.process import Message
-from dagfix.evidence.sandbox.session import open_sandbox
+from dagfix.evidence.sandbox.session import Sandbox, open_sandbox
 from dagfix.project.source import Source
 from dagfix.project.workspace import Workspace
 from dagfix.words import counted
@@ -56,8 +58,8 @@ def _completed(
     for _ in range(_MAX_ROUNDS):
         with open_sandbox(None, project, airflow, options, progress) as sandbox:
             sandbox.rewrite({path: source.encode() for path, source in rewritten.items()})
-            paths = paths or _with_distinct_imports(project, sandbox.files("after"))
-            loads = sandbox.first_loads(paths)
+            paths = paths or [p for p in sandbox.files("after") if project.layout.in_scope(project.layout.root / p)]
+            loads = _try_each_import(sandbox, {path: _outside_imports(project, path) for path in paths})
         failures = {path: load.answer.get("loaded", {}).get("failure") for path, load in loads.items()}
         needs = {path: {*_remedies(it, project, airflow)} - tried for path, it in failures.items() if it}
         paths = [path for path in needs if needs[path]]
@@ -74,15 +76,35 @@ def _completed(
     return airflow
 
 
-def _with_distinct_imports(project: Project, paths: Sequence[str]) -> list[str]:
-    """Generated files are many and alike, and one of each kind tells all."""
-    root, sources = project.layout.root, project.workspace.sources
-    kinds: dict[object, str] = {}
-    for path in paths:
-        if project.layout.in_scope(root / path):
-            source = sources.get(root / path)
-            kinds.setdefault(frozenset(imported_modules(source.text)) if source else path, path)
-    return list(kinds.values())
+def _try_each_import(sandbox: Sandbox, imports: Mapping[str, set[str]]) -> dict[str, Load]:
+    """Loads few files: one whose imports have all loaded in others would tell nothing new."""
+    loads: dict[str, Load] = {}
+    while True:
+        known = {name for path, load in loads.items() if not load.failure for name in imports[path]}
+        has_failed = [imports[path] for path, load in loads.items() if load.failure]
+        batch = []
+        for path in sorted(imports.keys() - loads.keys(), key=lambda path: (-len(imports[path]), path)):
+            if not imports[path] <= known and imports[path] not in has_failed:
+                batch.append(path)
+                known |= imports[path]
+        if not batch:
+            return loads
+        loads |= sandbox.first_loads(batch)
+
+
+def _outside_imports(project: Project, path: str) -> set[str]:
+    """An import in a function may not run, so it counts for its own file alone, as does a file that cannot be read."""
+    start, found = project.layout.root / path, set[str]()
+    if start not in project.modules:
+        return {path}
+    for file in project.loads(start):
+        text = project.sources[file].text
+        at_top = imported_modules(text, top_level_only=True)
+        for name in imported_modules(text):
+            top = name.partition(".")[0]
+            if top not in sys.stdlib_module_names and not project.names.locator.is_local(file, top):
+                found.add(name if name in at_top else f"{name} in {file}")
+    return found
 
 
 def _remedies(failure: Message, project: Project, airflow: Airflow) -> Iterator[str]:
