@@ -95,12 +95,14 @@ def test_known_packages_are_added_to_dagfixs_own_environment_and_no_other(tmp_pa
     checks = {
         "known": "import xmltodict\nimport tabulate, unidecode",
         "unknown": "import pyfiglet",
+        "unknown_first": "import pyfiglet, xmltodict, tabulate, unidecode, yaml",
         "old_pandas": "import pandas, sys\nassert sys.version_info[:2] == (3, 11)",
     }
     files = {"requirements/base.txt": "pandas==2.0.3", ".python-version": "3.11"}
     project, cache = write(tmp_path / "shop", files | checking(checks)), {"DAGFIX_CACHE": str(tmp_path / "cache")}
     failures, done = measured(project, "2.11", **cache)
     assert "No module named 'pyfiglet'" in failures.pop("unknown.py")["cause"]
+    assert failures.pop("unknown_first.py"), "it has the imports of known.py too, and says nothing about them"
     assert failures == {"known.py": None, "old_pandas.py": None}
     assert "Some files did not load without numpy<2, unidecode, xmltodict." in done.stderr
 

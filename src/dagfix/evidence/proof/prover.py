@@ -124,6 +124,8 @@ class Prover:
             return []
         if not any(load.settings for load in loads):
             return []
+        if not first.has_dags and not self._source.may_build_dag(path):
+            return []  # a helper module, which the files that import it put to the test
         if not any(map(differs, first.files | self._source.may_load(path))):
             return []
         compared = self._source.assumptions(path, *(load.answer for load in loads))
