@@ -356,3 +356,16 @@ def test_an_sla_counts_only_in_its_own_dag_though_one_class_builds_them_all(tmp_
         """
     findings = rewrite(write_files(tmp_path, {"dags/d.py": code}), ["sensors"]).findings
     assert [(finding.line, finding.outcome) for finding in findings] == [(12, "fixed")]
+
+
+@pytest.mark.parametrize(
+    ("body", "timeout"),
+    [
+        ("self.defer(trigger=later(), method_name='execute')", None),
+        ("self.defer(trigger=later(), method_name='done', timeout=self.timeout)", DAY),
+        ("return super().execute(context)", DAY),
+    ],
+)
+def test_a_timeout_is_given_only_if_the_sensors_own_execute_uses_it(tmp_path, body, timeout):
+    code = f"class Own(BaseSensorOperator):\n def execute(self, context): {body}"
+    assert outcome(tmp_path, OWN, code)[1] == timeout

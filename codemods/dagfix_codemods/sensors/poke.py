@@ -55,6 +55,13 @@ class Poke:
         in_code = any(isinstance(node, ast.Attribute) and node.attr == attribute for node in self.nodes)
         return in_code or any(attribute in template.words for template in self.templates)
 
+    @property
+    def ignores_timeout(self) -> bool:
+        """Its own `execute` replaces the loop of pokes, which is what looks at the timeout."""
+        named = {node.attr for method in self._methods for node in ast.walk(method) if isinstance(node, ast.Attribute)}
+        has_own_execute = any(method.name == "execute" for method in self._methods)
+        return has_own_execute and named.isdisjoint(("execute", "timeout"))
+
     def has_macro(self, name: str) -> bool:
         """Whether the project shows what a DAG's own macro is."""
         mappings = self.project.fact(Mappings)

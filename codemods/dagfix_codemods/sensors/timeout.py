@@ -12,9 +12,9 @@ from dagfix_codemods.sensors.settings import Settings
 
 
 def new_timeout(poke: Poke, settings: Settings) -> Timeout | None:
-    """None where the wait is bounded already, or a long one is meant."""
+    """None where the wait is bounded already, a long one is meant, or a timeout would do nothing."""
     project, sensor, dags = poke.project, poke.sensor, poke.sensor.dags
-    if settings.is_decided("timeout") or settings.is_set_by_site("timeout"):
+    if settings.is_decided("timeout") or settings.is_set_by_site("timeout") or poke.ignores_timeout:
         return None
     if settings.may_be_true("soft_fail") or settings.may_be_true("never_fail"):
         return None

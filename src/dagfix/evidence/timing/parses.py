@@ -83,7 +83,8 @@ def _costs(sandbox: Sandbox, side: Side, load: Load, spent: list[list[Any]], sec
         if cost.kind == "line" and cost.site:
             done = work.get(Line(Path(cost.site.path), cost.site.line), Work())
             builds = building[cost.site] > part / 2 and not done.own_lookups
-            cost = replace(cost, label=code[:120], calls=done.calls, lookups=done.own_lookups, builds_tasks=builds)
+            calls = 1 if code.startswith("class ") else done.calls  # Python comes to that line several times
+            cost = replace(cost, label=code[:120], calls=calls, lookups=done.own_lookups, builds_tasks=builds)
         elif cost.kind == "import" and load.veil.drawn and not code.startswith(("import ", "from ")):
             cost = replace(cost, label=f"by {code[:100]}")  # its name may have been computed from a value
         costs.append(replace(cost, seconds=part))
