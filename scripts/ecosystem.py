@@ -138,12 +138,20 @@ def main(arguments: list[str] | None = None) -> int:
     if options.diffs:
         options.diffs.mkdir(parents=True, exist_ok=True)
     with ProcessPoolExecutor(options.jobs) as pool:
-        running = [
-            pool.submit(try_checkout, path.resolve(), folder, name, options)
+        running = {
+            (path.name, name): pool.submit(try_checkout, path.resolve(), folder, name, options)
             for path, folder in found.items()
             for name in options.commands
-        ]
-        results = [future.result() for future in running]
+        }
+        results = []
+        for count, (names, future) in enumerate(running.items(), 1):
+            error = future.exception()
+            results.append(
+                Result(*names, Trial(faults=[f"this check failed: {error!r}"])) if error else future.result()
+            )
+            print(
+                f"{count} of {len(running)}: {', '.join(names)}", *results[-1].trial.faults, sep="\n  ", file=sys.stderr
+            )
     report(results, options.against is not None)
     return int(any(result.trial.faults for result in results))
 

@@ -78,6 +78,7 @@ def _disarm(config: Path) -> None:
 def _hooks(root: Path, name: str) -> dict[str, list[str]]:
     file = root / ".pre-commit-config.yaml"
     config = yaml.safe_load(_text(file)) if file.is_file() else {}
+    config = config if isinstance(config, dict) else {}  # pre-commit no longer reads its first format, a list
     return {
         _HOOKS.get(hook["id"], hook["id"]): [
             word for word in map(str, hook.get("args", ())) if not _WRITING_ARGUMENTS.match(word)
