@@ -44,7 +44,12 @@ def _warnings(text):
     harmful = [
         message for message in found if isinstance(message, _HARMFUL) and "noqa" not in lines[message.lineno - 1]
     ]
-    return Counter(f"{type(message).__name__} {message.message_args[:1]}" for message in harmful)
+    return Counter(f"{type(message).__name__} {_subject(message)}" for message in harmful)
+
+
+def _subject(message):
+    """An import that was unused before is no damage when it comes from another module."""
+    return "".join(message.message_args[:1]).rpartition(".")[2]
 
 
 def _comments(text):

@@ -65,3 +65,10 @@ def test_the_timing_sees_what_the_plugin_saves(tmp_path, airflow2):
     assert [(change["codemod"], change["proof"]) for change in report["changes"]] == [("preload", "same")]
     assert '"sleepy.slow"' in (root / "plugins/preload_libraries.py").read_text()
     assert [cost for file in report["files"] for cost in file["after"]["costs"] if cost["kind"] == "import"] == []
+
+
+def test_the_plugin_is_offered_for_a_slow_import_that_cannot_move(tmp_path, airflow2):
+    optional = "try:\n    import sleepy.slow\nexcept ImportError:\n    sleepy = None\n"
+    files = {f"dags/{name}.py": f"from airflow import DAG\n{optional}dag = DAG({name!r})\n" for name in "ab"}
+    root, _, _ = applied(tmp_path, airflow2, files, "--unsafe", "--no-measure")
+    assert '"sleepy.slow"' in (root / "plugins/preload_libraries.py").read_text()

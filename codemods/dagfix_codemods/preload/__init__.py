@@ -5,7 +5,7 @@
   `# noqa: F401`, in a DAG file that loads it anyway. So does `hooks.ssh` in `from ...hooks import ssh`, and any other
   module of Airflow's that measures slow. As few files are changed as cover all such modules.
 - Heavy libraries that the parse really needs, such as for a base class, go into `plugins/preload_libraries.py`, which
-  imports them in the scheduler and the DAG processor.
+  imports them in the scheduler and the DAG processor. So does any other that measures slow and could not be moved.
 
 ## Why
 The DAG processor imports the `airflow.*` modules that stand at the top of any DAG file once, before it forks, and
@@ -15,7 +15,7 @@ It loads plugins before it forks, too.
 ## What it leaves
 - Providers, before Airflow 2.6, on 3.0.0 to 3.0.3, and where the project turns `parsing_pre_import_modules` off:
   these do not import ahead.
-- What is imported under `try` or `if`, since it may not be installed.
+- What is imported under `try` or `if`, since it may not be installed, unless the profile saw the library load.
 - A provider that is imported below code that sets the environment.
 - A module of `airflow.contrib`, whose import alone loads nothing.
 - A library that is known to start threads, such as gRPC's clients, and one that is imported after code that sets the

@@ -73,8 +73,12 @@ def _needed(project: Project) -> dict[str, list[ast.alias]]:
             name, statement = imported_name(alias), statement_of(alias)
             parts = loads.parts_of(name)
             is_paid_for = parts - loads.today.ahead and loads.library(name) and not name.startswith("airflow.")
-            is_needed = is_paid_for and parent(statement) is module.tree and _is_used_in_the_parse(project, alias)
-            if is_needed and all(map(survives_a_fork, (name, *parts))):
+            # One under `try` or `if` may not be installed, unless the profile saw it load.
+            is_sure = parent(statement) is module.tree or bool(
+                project.phases.parsing(alias) and loads.is_measured(parts)
+            )
+            stays = is_measured or _is_used_in_the_parse(project, alias)
+            if is_paid_for and is_sure and stays and all(map(survives_a_fork, (name, *parts))):
                 found[name if is_measured and name in parts else imported_module(alias)].append(alias)
     is_prepared = {module: _prepares_imports(project, module) for module in project.loaded_modules} if found else {}
     preparing = union(project.phases.running(module.scope) for module in is_prepared if is_prepared[module])

@@ -46,7 +46,7 @@ class OutsideTasks:
             if not project.layout.is_test(module_of(place).path) and not self._stays_at_hand(place):
                 yield Handover(place, _ELSEWHERE)
         function = node.node if isinstance(node, Scope) else None
-        if isinstance(function, Function):
+        if isinstance(function, Function) and not project.layout.is_test(module_of(function).path):
             yield from self._by_decorators(function)
             if owner := class_around(function):
                 yield from self._by_class(owner)
