@@ -106,7 +106,8 @@ def _outcome(project: Project, constant: Constant) -> Iterator[Change | Skip]:
         kind = "a slow step"
     elif kind == slow_calls.FILE and work and each < _TOO_QUICK:
         kind = None
-    if kind is None and not _holds_back_an_import(project, constant):
+    library = "" if kind else _import_held_back(project, constant)
+    if not kind and not library:
         return
     try:
         planned = plan(project, constant)
@@ -122,6 +123,7 @@ def _outcome(project: Project, constant: Constant) -> Iterator[Change | Skip]:
                 files, saved.seconds if saved else None, saved.lookups if saved else len(survey.reads) * files
             ),
             caveat=planned.caveat,
+            makes_way_for=library,
         )
         yield with_own_answer(change)
     except Blocked as blocked:
@@ -131,8 +133,8 @@ def _outcome(project: Project, constant: Constant) -> Iterator[Change | Skip]:
             yield replace(skip, costs=Saving.of_work(loading.bit_count(), work.seconds if work else None))
 
 
-def _holds_back_an_import(project: Project, constant: Constant) -> bool:
-    """It uses a heavy library that only constants need at the top level, and that no provider loads anyway."""
+def _import_held_back(project: Project, constant: Constant) -> str:
+    """The heavy library that it uses, which only constants need at the top level and no provider loads anyway."""
     loads = project.fact(LibraryLoads)
     for name in survey_of(project, constant).names:
         symbol, dotted = symbol_of(name), project.names.qualified(name) or ""
@@ -140,12 +142,11 @@ def _holds_back_an_import(project: Project, constant: Constant) -> bool:
             at_top = [use for use in symbol.uses if not function_around(use) and not annotation_around(use)]
             holders = map(constant_holding, at_top)
             if not all(holder and (holder == constant or _can_wait(project, holder)) for holder in holders):
-                return False
+                return ""
             loading, pinned = project.phases.parsing(constant.statement), project.fact(_with_only_providers).parts
-            return (
-                loads.seconds(part for part in loads.parts_of(dotted) if loading & ~pinned.get(part, 0)) >= WORTH_SAVING
-            )
-    return False
+            spared = (part for part in loads.parts_of(dotted) if loading & ~pinned.get(part, 0))
+            return dotted if loads.seconds(spared) >= WORTH_SAVING else ""
+    return ""
 
 
 def _with_only_providers(project: Project) -> Loaded:

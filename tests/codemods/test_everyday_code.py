@@ -645,6 +645,21 @@ def test_a_result_that_is_only_read_is_shared(tmp_path, name):
 
 
 FIXED = {
+    "a factory in __all__": """
+        from airflow.operators.subdag import SubDagOperator
+        from helpers import part
+        SubDagOperator(task_id="a", subdag=part("d", "a"), dag=dag0)
+        # file: plugins/helpers/__init__.py
+        from helpers.parts import part
+        __all__ = ["part"]
+        # file: plugins/helpers/parts.py
+        from airflow import DAG
+        from airflow.operators.empty import EmptyOperator
+        def part(parent, name):
+            child = DAG(f"{parent}.{name}")
+            EmptyOperator(task_id="only", dag=child)
+            return child
+    """,
     "a decorator from a factory": """
         from helper import load
         @task
@@ -755,6 +770,7 @@ FIXED = {
         ("a twin with a try", "variables", 'return "{{', '        return "{{'),
         ("an exception for each row", "imports", "    from botocore", "_import_"),
         ("a decorator from a factory", "imports", "    from helper import load", "\nfrom helper import"),
+        ("a factory in __all__", "subdags", "TaskGroup(", "SubDagOperator("),
         ("a bucket", "variables", 'bucket="{{ var.value.b }}"', "render_template"),
     ],
 )
@@ -762,3 +778,14 @@ def test_what_is_written(tmp_path, name, codemod, has, lacks):
     text = rewritten(tmp_path, FIXED[name], codemod)
     assert has in text
     assert lacks not in text
+
+
+@pytest.mark.parametrize(("other_use", "is_made"), [("pass", True), ("class Table(pandas.DataFrame): pass", False)])
+def test_a_constant_moves_only_if_its_library_then_leaves_the_parse(tmp_path, other_use, is_made):
+    own = "import pandas, shared\nDAY = pandas.Timedelta(days=1)\n@task\ndef t(): return DAY\nshared.setup()\n"
+    write_files(
+        tmp_path, {"dags/d.py": HEAD + own, "dags/shared.py": f"import pandas\ndef setup(): pass\n{other_use}\n"}
+    )
+    findings = rewrite(tmp_path, ["toplevel", "imports"]).findings
+    assert ("\nDAY = " not in files_in(tmp_path)["dags/d.py"]) == is_made
+    assert [one.outcome for one in findings if one.codemod == "toplevel"] == ["fixed" if is_made else "left"]

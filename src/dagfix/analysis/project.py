@@ -98,7 +98,7 @@ class Project:
 
     @cached_property
     def exposure(self) -> Exposure:
-        return Exposure(self.modules, self.unreadable, self.names)
+        return Exposure(self.modules, self.unreadable, self.names, self.layout)
 
     @cached_property
     def calls(self) -> CallGraph:

@@ -24,8 +24,10 @@ from dagfix.analysis.python.tree import (
     string_value,
     symbol_of,
 )
+from dagfix.project.layout import Layout
 from dagfix.project.source import Unreadable
 
+_EXPORTED = "it is listed in __all__"
 _DOTTED = re.compile(r"\.?\w+([.:]\w+)*")
 _BY_NAME = frozenset({"getattr", "setattr", "hasattr", "delattr", "object"})
 _HARMLESS = frozenset({"reload", "print", "getfile", "getsourcefile", "files"})
@@ -47,10 +49,13 @@ class Obstacle:
 
 
 class Exposure:
-    def __init__(self, modules: Mapping[Path, Module], unreadable: Sequence[Unreadable], names: Names) -> None:
+    def __init__(
+        self, modules: Mapping[Path, Module], unreadable: Sequence[Unreadable], names: Names, layout: Layout
+    ) -> None:
         self._modules = modules
         self._unreadable = unreadable
         self._names = names
+        self._layout = layout
 
     def of(self, symbol: Symbol) -> Obstacle | None:
         """What reaches the symbol, or an import of it, other than `Names.references`."""
@@ -62,7 +67,14 @@ class Exposure:
                 yield Obstacle.at(alias.bindings[0], "an import of it may mean more than one file")
             if alias is not symbol and (other := _other_binding(alias, self._names)):
                 yield Obstacle.at(other, "a file that imports it binds the name again")
-            yield from self._obstacles(alias)
+            found = self._obstacles(alias)
+            yield from (one for one in found if one.reason != _EXPORTED or self._may_be_a_librarys(symbol))
+
+    def _may_be_a_librarys(self, symbol: Symbol) -> bool:
+        """A function in the DAG or plugins folder keeps its name, and has no callers but the project's."""
+        path = symbol.module.path
+        is_airflows = self._layout.in_dag_folder(path) or "plugins" in self._layout.relative(path).split("/")
+        return not (is_airflows and isinstance(symbol.bindings[0], ast.FunctionDef))
 
     def of_name(self, symbol: Symbol) -> Obstacle | None:
         """The same for this one binding, whatever it is an import of."""
@@ -74,7 +86,7 @@ class Exposure:
         if symbol.scope is not module.scope:
             return
         if symbol.name in module.fact(listed_in_all):
-            yield Obstacle.at(module.scope.symbols["__all__"].bindings[0], "it is listed in __all__")
+            yield Obstacle.at(module.scope.symbols["__all__"].bindings[0], _EXPORTED)
         for taker in self._names.takers(symbol):
             if isinstance(taker, ast.Attribute) and not isinstance(taker.ctx, ast.Load):
                 yield Obstacle.at(taker, "another file assigns to it")

@@ -82,6 +82,8 @@ class Change:
     gain: str = ""
     saves: Saving | None = None
     """For a change that is made for parse time."""
+    makes_way_for: str = ""
+    """The library whose import may move after it, if that is all its gain. It is left if that import stays."""
     effect: str = ""
     """What differs by the rewrite's nature, such as a sensor's old and new limit."""
     caveat: str | None = None

@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -14,6 +14,7 @@ from dagfix.rewrite.edit.splice import Claims
 from dagfix.rewrite.engine.change import Advice, Change, Freed, Skip
 from dagfix.rewrite.engine.codemod import Codemod
 from dagfix.rewrite.engine.findings import Findings
+from dagfix.rewrite.engine.idle import idle_changes
 from dagfix.rewrite.engine.outcome import Answer, Approve, ChangeId, Proposal, Rewrite
 from dagfix.rewrite.engine.render import InvalidCode, Renderer, source_of
 from dagfix.rewrite.engine.review_comments import open_reviews, with_review_comments
@@ -29,13 +30,10 @@ _RECURSION_LIMIT = 12_000
 def run(project: Project, codemods: Sequence[Codemod], approve: Approve) -> Rewrite:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     passes = _Passes(project, approve)
-    for stage in _stages(codemods):
-        finished_on: dict[Codemod, Project] = {}
-        while pending := [codemod for codemod in stage if finished_on.get(codemod) is not passes.project]:
-            for codemod in pending:
-                while passes.round(codemod):
-                    pass
-                finished_on[codemod] = passes.project
+    passes.run(codemods)
+    if idle := set(idle_changes(project, passes.project, passes.findings.all())):
+        passes = _Passes(project, approve, passes.answers, idle)
+        passes.run(codemods)
     sources, findings = with_review_comments(project, passes.project, passes.findings.all())
     changed = {path: new for path, new in sources.items() if new != project.sources.get(path)}
     styled = Styled(project.workspace, changed)
@@ -53,15 +51,31 @@ def _stages(codemods: Sequence[Codemod]) -> list[list[Codemod]]:
 
 
 class _Passes:
-    def __init__(self, project: Project, approve: Approve) -> None:
+    def __init__(
+        self,
+        project: Project,
+        approve: Approve,
+        answers: Mapping[ChangeId, Answer] | None = None,
+        idle: Collection[ChangeId] = (),
+    ) -> None:
         self.project = self._original = project
-        self.answers: dict[ChangeId, Answer] = {}
+        self.answers = dict(answers or {})
+        self._idle = idle
         self.findings = Findings(project)
         self._approve = approve
         self._invalid: set[ChangeId] = set()
         self._rounds = 0
 
-    def round(self, codemod: Codemod) -> bool:
+    def run(self, codemods: Sequence[Codemod]) -> None:
+        for stage in _stages(codemods):
+            finished_on: dict[Codemod, Project] = {}
+            while pending := [codemod for codemod in stage if finished_on.get(codemod) is not self.project]:
+                for codemod in pending:
+                    while self._round(codemod):
+                        pass
+                    finished_on[codemod] = self.project
+
+    def _round(self, codemod: Codemod) -> bool:
         """Offers every change that does not overlap one accepted before it. True if the project changed."""
         self.findings.start_round(codemod.name, self.project)
         changes = list(
@@ -137,6 +151,8 @@ class _Passes:
 
         if _id(codemod, change) in self._invalid:
             return skip("dagfix could not write it as valid code", "this is a fault in dagfix: please report it")
+        if _id(codemod, change) in self._idle:
+            return skip("it would save nothing, since the library is loaded anyway", "move its other imports first")
         for path in sorted(change.paths):
             shown = self.project.layout.relative(path)
             if path in self.project.workspace.protected or is_suppressed(self.project, codemod, path):
