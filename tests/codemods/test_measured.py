@@ -72,3 +72,12 @@ def test_the_plugin_is_offered_for_a_slow_import_that_cannot_move(tmp_path, airf
     files = {f"dags/{name}.py": f"from airflow import DAG\n{optional}dag = DAG({name!r})\n" for name in "ab"}
     root, _, _ = applied(tmp_path, airflow2, files, "--unsafe", "--no-measure")
     assert '"sleepy.slow"' in (root / "plugins/preload_libraries.py").read_text()
+
+
+def test_what_airflow_loads_on_demand_is_preloaded(tmp_path, airflow3):
+    text = "from airflow.sdk import DAG, task\n\nwith DAG({!r}):\n    task(lambda: 1, task_id='t')()\n"
+    root, report, _ = applied(
+        tmp_path, airflow3, {f"dags/{name}.py": text.format(name) for name in "ab"}, "--no-measure"
+    )
+    assert [(change["codemod"], change["proof"]) for change in report["changes"]] == [("preload", "same")]
+    assert "import airflow.sdk.definitions.decorators  # noqa" in (root / "dags/a.py").read_text()

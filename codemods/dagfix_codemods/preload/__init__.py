@@ -3,7 +3,8 @@
 ## What it does
 - A provider module that the parse reaches only through the project's own modules gets an import, marked
   `# noqa: F401`, in a DAG file that loads it anyway. So does `hooks.ssh` in `from ...hooks import ssh`, and any other
-  module of Airflow's that measures slow. As few files are changed as cover all such modules.
+  module of Airflow's that measures slow, such as the one behind `from airflow.sdk import task`. As few files are
+  changed as cover all such modules.
 - Heavy libraries that the parse really needs, such as for a base class, go into `plugins/preload_libraries.py`, which
   imports them in the scheduler and the DAG processor. So does any other that measures slow and could not be moved.
 

@@ -44,7 +44,7 @@ def provider_changes(project: Project) -> Iterator[Change]:
         yield change_at(
             _plain_imports(host)[0],
             "providers",
-            f"Preload {providers[0] if len(providers) == 1 else f'{len(providers)} provider modules'}",
+            f"Preload {providers[0] if len(providers) == 1 else f'{len(providers)} modules'}",
             needs=tuple(Import(host.path, provider, comment=kept_comment(PRELOAD)) for provider in providers),
             gain=f"imported once, not at each parse of {dag_files(len(gaining))}",
             saves=Saving(len(gaining), seconds, 0) if loads.is_measured(parts) else Saving(len(gaining)),
@@ -64,7 +64,18 @@ def _loaders(project: Project) -> dict[str, set[Module]]:
         files = {found for found in _reaching(module, importers) if found.path in project.dag_files}
         for provider in providers:
             loaders[provider] |= files
+    loads = project.fact(LibraryLoads)
+    for name, loading in loads.airflows_on_demand.items():
+        if name in project.costs.module_seconds and _is_worth_it(loads, name):
+            loaders[name] |= {
+                project.modules[path] for path in project.phases.paths(loading & project.phases.dag_files)
+            }
     return loaders
+
+
+def _is_worth_it(loads: LibraryLoads, dotted: str) -> bool:
+    spared = loads.parts_of(dotted) - loads.today.ahead
+    return dotted not in loads.pre_imported and loads.seconds(spared) >= WORTH_SAVING
 
 
 def _wanted(project: Project, module: Module) -> set[str]:
@@ -79,11 +90,7 @@ def _wanted(project: Project, module: Module) -> set[str]:
         )
         dotted = named if is_module else imported_module(alias)
         is_slow = can_be_preloaded(dotted) or (loads.library(dotted) and not is_provider(dotted))
-        if (
-            is_slow
-            and dotted not in loads.pre_imported
-            and loads.seconds(loads.parts_of(dotted) - loads.today.ahead) >= WORTH_SAVING
-        ):
+        if is_slow and _is_worth_it(loads, dotted):
             found.add(dotted)
     return found
 

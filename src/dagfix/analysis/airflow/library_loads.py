@@ -67,7 +67,7 @@ class LibraryLoads:
     @cached_property
     def measured_heavy(self) -> frozenset[str]:
         """What `heavy-modules` would have to name."""
-        names = [name for name in (self._imported if self._costs else ()) if not is_provider(name)]
+        names = [name for name in (self._imported - self.pre_imported if self._costs else ()) if not is_provider(name)]
         slow = (name for name in names if self._costs.seconds(self._costs.needs(name)) >= WORTH_SAVING)
         unlisted = (name for name in slow if not heavy_library(name, self._project.settings.heavy_modules))
         return frozenset(map(self._outermost_slow_part, unlisted))
@@ -185,17 +185,28 @@ class LibraryLoads:
 
     @cached_property
     def _loaded_by_calls(self) -> dict[str, FileSet]:
-        """What libraries were seen to import while they were called, by lines that are still there."""
+        """What libraries were seen to import on demand, for lines that are still there."""
         project, found = self._project, defaultdict[str, FileSet](int)
         on_disk = cache(lambda path: project.workspace.sources[path].text.split("\n"))
         standing = cache(lambda path: frozenset(project.sources[path].text.split("\n")))
         for path, parse in self._costs.files.items():
             for line, names in parse.imports.items():
                 is_known = line.path in project.workspace.sources and line.number <= len(on_disk(line.path))
-                text = on_disk(line.path)[line.number - 1] if is_known else "import "
-                for name in names if not _IMPORT_LINE.match(text) and text in standing(line.path) else ():
-                    found[name] |= project.phases.file_set({path})
+                text = on_disk(line.path)[line.number - 1] if is_known else ""
+                for name in names if is_known and text in standing(line.path) else ():
+                    if not _IMPORT_LINE.match(text) or (_is_of_airflow_itself(name) and name not in text):
+                        found[name] |= project.phases.file_set({path})
         return found
+
+    @cached_property
+    def airflows_on_demand(self) -> dict[str, FileSet]:
+        """Its public modules that load only when a name is taken or called, as for `from airflow.sdk import task`."""
+        found = self._loaded_by_calls.items()
+        return {name: files for name, files in found if _is_of_airflow_itself(name) and "._" not in name}
+
+
+def _is_of_airflow_itself(dotted: str) -> bool:
+    return dotted.startswith("airflow.") and not is_provider(dotted)
 
 
 def _is_top_level(alias: ast.alias) -> bool:

@@ -102,7 +102,7 @@ _ROWS: dict[KnownCall, str] = {
         operator.* typing.* typing_extensions.* threading.Lock threading.RLock json.JSONEncoder json.JSONDecoder
         <container>.get <container>.count <container>.index
         backoff.* retry.* retrying.* tenacity.* jinja2.Template pydantic.*
-        botocore.config.Config boto3.s3.transfer.TransferConfig docker.types.* kubernetes.client.models.*
+        botocore.*.Config boto3.s3.transfer.TransferConfig docker.types.* kubernetes.client.models.*
         kubernetes.client.V1* pyspark.sql.types.* requests.auth.* requests.adapters.* urllib3.*Retry sklearn.base.*
         googleapiclient.discovery_cache.base.Cache html.parser.HTMLParser logging.Handler logging.Formatter
         torch.nn.Module google.cloud.bigquery.*SchemaField google.cloud.bigquery.*JobConfig google.protobuf.*Duration
@@ -223,7 +223,7 @@ _IGNORE_ANNOTATIONS = words("""
     staticmethod classmethod property object getattr setattr abc.* contextlib.* enum.* typing.NamedTuple
     typing.TypedDict typing.Generic typing.Protocol typing.overload typing.final typing.cast typing_extensions.TypedDict
     functools.cache functools.lru_cache functools.cached_property functools.partial* dataclasses.dataclass
-    airflow.* tenacity.* backoff.* retry.* retrying.* threading.* multiprocessing.* joblib.* asyncio.*
+    airflow.* tenacity.* backoff.* retry.* retrying.* threading.* multiprocessing.* joblib.* asyncio.* sentry_sdk.*
     <other>.apply <other>.applymap <other>.map <other>.submit <other>.starmap <other>.imap* <other>.transform
     <other>.agg <other>.assign <other>.pipe <other>.append <container>.*
 """)
