@@ -140,3 +140,13 @@ def test_a_plugin_below_a_folder_that_cannot_be_imported(tmp_path):
     others = {"dags/data-team/plugins/mine.py": plugin}
     text, _ = upgraded(tmp_path, "from airflow.operators.mine import Copy\nCopy(task_id='a')\n", "1.10", others)
     assert "from mine import Copy" in text
+
+
+def test_only_the_start_date_is_repeated_for_the_timetable(tmp_path):
+    code = """
+from shared import defaults
+DAG("d", schedule_interval="0 2 * * *", default_args=defaults() | {"on_failure_callback": Note(task_id="n").send})
+"""
+    text, _ = upgraded(tmp_path, code)
+    assert 'with_data_intervals("0 2 * * *", default_args=defaults())' in text
+    assert text.count("Note(") == 1

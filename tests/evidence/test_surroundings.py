@@ -183,3 +183,10 @@ def test_airflow_3_4(tmp_path):
 def test_bad_options_are_named(tmp_path, words, message):
     done = dagfix(write(tmp_path, checking({"a": ""})), "measure", "dags", *words)
     assert (done.returncode, message in done.stderr, "hunter2" in done.stderr) == (2, True, False)
+
+
+def test_a_relative_path_is_found_from_the_folder_above_the_dags(airflow2, tmp_path):
+    files = {"airflow/dags/a.py": dag_file(top="open('include/sources.json')"), "airflow/include/sources.json": ""}
+    project = write(tmp_path, {**files, ".git/HEAD": ""})
+    done = dagfix(project, "measure", "airflow/dags", "--airflow", str(airflow2), "--iterations", "1")
+    assert done.returncode == 0, done.stdout

@@ -9,6 +9,8 @@ from typing import Any, Iterator
 
 _PREFIX = "placeholder_"
 
+WORKING_FOLDER = "working folder"
+"""A guess of this name is not for a value, but for where Airflow runs."""
 guesses: dict[str, Any] = {}
 """By a placeholder's name: what to hand out instead, since a file did not load with it."""
 made: list[str] = []

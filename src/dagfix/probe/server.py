@@ -144,6 +144,7 @@ def _work(request: Message, channel: Channel, setup: Message, forked_at: float) 
     placeholders.read.clear()
     lookups.as_if_set.update(request.get("as_if_set", ()))
     placeholders.guesses.update(request["guesses"])
+    os.chdir(request["guesses"].get(placeholders.WORKING_FOLDER, "."))
     try:
         if request["job"] == "load":
             inputs = Inputs()

@@ -58,7 +58,9 @@ class Imports:
         return is_fallback or (bool(others) and any(self._works(imported_path(one)) for one in (alias, *others)))
 
     def _name(self, alias: ast.alias, symbol: Symbol, move: Move) -> Iterator[Fix | Skip]:
-        if not move.still_works and self._is_unused(symbol):
+        # Whatever may reach it unseen cannot have it either, if nothing takes its place.
+        is_lost = not (move.to or symbol.uses or self._project.names.takers(symbol))
+        if not move.still_works and (is_lost or self._is_unused(symbol)):
             yield Fix(alias, TITLE, partial(Editor.remove_import, alias=alias))
         elif move.to:
             uses = self._project.names.references(symbol)

@@ -163,10 +163,20 @@ def _dates(editor: Editor, dags: list[ast.expr], value: ast.expr, zone: str | No
 
 
 def _repeated(editor: Editor, node: ast.expr) -> Expression:
-    if any(isinstance(part, ast.Call) and last_name(part.func) in ("pop", "next") for part in ast.walk(node)):
-        raise Blocked.at(node, "a schedule may run differently", _SET_IT)
+    """A copy of as much as may give the start date."""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
+        sides = [side for side in (node.left, node.right) if not isinstance(side, ast.Dict) or _dated(side)]
+        copies = [_repeated(editor, side) for side in sides or [node.left]]
+        return build.binary(copies[0], "|", copies[1]) if len(copies) == 2 else copies[0]
+    for part in [held for _, held in _dated(node)] if isinstance(node, ast.Dict) else [node]:
+        calls = (call for call in ast.walk(part) if isinstance(call, ast.Call))
+        if any(last_name(call.func) in ("pop", "next") or keyword(call, "task_id") for call in calls):
+            raise Blocked.at(node, "a schedule may run differently", _SET_IT)
     if isinstance(node, ast.Dict):
-        entries = zip(node.keys, node.values, strict=True)
-        dated = [(key, held) for key, held in entries if getattr(key, "value", "start_date") == "start_date"]
-        return build.dictionary((editor.keep(key) if key else None, editor.keep(held)) for key, held in dated)
+        return build.dictionary((editor.keep(key) if key else None, editor.keep(held)) for key, held in _dated(node))
     return editor.keep(node)
+
+
+def _dated(node: ast.Dict) -> list[tuple[ast.expr | None, ast.expr]]:
+    entries = zip(node.keys, node.values, strict=True)
+    return [(key, held) for key, held in entries if getattr(key, "value", "start_date") == "start_date"]

@@ -94,7 +94,7 @@ def _values_cure(loaded: Message, message: str, veil: Veil) -> str:
     guessed = [(kind, key) for kind, key, how in loaded["asked"] if how == "placeholder"]
     unknown = [(kind, key) for kind, key, how in loaded["asked"] if how != "value"]
     named = [(kind, key) for kind, key in unknown if "_" + re.sub(r"\W", "_", key) in haystack]
-    if not (named or guessed):
+    if not named and (not guessed or "FileNotFoundError" in loaded["failure"]["kinds"]):
         return ""
     kind, key = (named or guessed)[-1]
     key = veil.hide(key)

@@ -1,11 +1,13 @@
 """A file may fail on a placeholder that has the wrong form. The error hints at a better one."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from dagfix.evidence.sandbox.process import Message
+from dagfix.probe.placeholders import WORKING_FOLDER
 
 _FORMS: tuple[tuple[str, object], ...] = (
     (r"cron|timetable|schedule", "17 3 * * *"),
@@ -86,6 +88,8 @@ def _guesses_for(loaded: Message, folders: Sequence[Path]) -> Iterator[tuple[str
 def _folders(text: str, values: dict[str, str], folders: Sequence[Path]) -> Iterator[tuple[str, object]]:
     """A value such as /opt/airflow/dags says where the project is deployed. Here it is somewhere else."""
     missing = re.search(r"'(.*)'$", text)
+    if missing and not os.path.isabs(missing[1]):
+        yield from ((WORKING_FOLDER, str(folder)) for folder in folders if (folder / missing[1]).exists())
     for name, value in values.items():
         if missing and len(value) > 1 and missing[1].startswith(value):
             rest = missing[1].removeprefix(value)

@@ -90,7 +90,8 @@ class Sandbox:
         self._first_loads: dict[str, Load] = {}
         self._plugins = True
         self.source = SourceFacts([before or after, after])
-        self._loader = Loader(self, scratch.root, [*self._dag_folders, scratch.root, scratch.root.parent, scratch.home])
+        above = (folder for folder in self._dag_folders[0].parents if folder.is_relative_to(scratch.root.parent))
+        self._loader = Loader(self, scratch.root, [*self._dag_folders, *above, scratch.home])
         self.load, self.load_somehow, self.seen = self._loader.load, self._loader.load_somehow, self._loader.seen
         self._configured = AirflowOptions(after.workspace, airflow.release)
         # A change may add the folder.
