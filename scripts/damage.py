@@ -2,12 +2,14 @@
 
 import ast
 import io
+import re
 import tokenize
 import warnings
 from collections import Counter
 
 from pyflakes import checker, messages
 
+_ON_PURPOSE = re.compile("noqa|pylint: disable=unused-import")
 _HARMFUL = (
     messages.UndefinedName,
     messages.UndefinedLocal,
@@ -41,9 +43,7 @@ def _warnings(text):
         compile(text, "<rewritten>", "exec", dont_inherit=True)
         found = checker.Checker(ast.parse(text)).messages
     lines = text.split("\n")
-    harmful = [
-        message for message in found if isinstance(message, _HARMFUL) and "noqa" not in lines[message.lineno - 1]
-    ]
+    harmful = [one for one in found if isinstance(one, _HARMFUL) and not _ON_PURPOSE.search(lines[one.lineno - 1])]
     return Counter(f"{type(message).__name__} {_subject(message)}" for message in harmful)
 
 

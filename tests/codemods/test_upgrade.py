@@ -150,3 +150,12 @@ DAG("d", schedule_interval="0 2 * * *", default_args=defaults() | {"on_failure_c
     text, _ = upgraded(tmp_path, code)
     assert 'with_data_intervals("0 2 * * *", default_args=defaults())' in text
     assert text.count("Note(") == 1
+
+
+@pytest.mark.parametrize(
+    "given", ["schedule_interval=None, schedule='@once'", "schedule=None, schedule_interval='@once'"]
+)
+def test_two_schedules_need_a_decision(tmp_path, given):
+    text, remaining = upgraded(tmp_path, f"DAG('d', {given}, catchup=False)\n")
+    assert given in text
+    assert remaining == ["Keep one of the DAG's schedules"]

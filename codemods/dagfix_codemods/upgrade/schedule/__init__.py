@@ -64,6 +64,10 @@ def _fixes(project: Project) -> Iterator[Fix | Skip]:
         if _is_settled_at_the_dag(project, timetables, dag):
             yield Fix(dag, KEEPS_INTERVALS, partial(timetables.wrap_arguments, dag))
             continue
+        if unused := _spare_schedule(dag):
+            caveat = "it has two schedules, and Airflow 2's releases differ in which they take"
+            yield Fix(unused, "Keep one of the DAG's schedules", partial(Editor.remove, node=unused), caveat)
+            continue
         for value in schedules_of(project, dag):
             users.setdefault(value, []).append(dag)
         yield from _as_a_whole(project, timetables, dag)
@@ -73,6 +77,13 @@ def _fixes(project: Project) -> Iterator[Fix | Skip]:
         if old or is_wrapped:
             title = KEEPS_INTERVALS if is_wrapped else "Give the schedule as schedule"
             yield Fix(value, title, partial(_rewrite, timetables if is_wrapped else None, sharing, value, old))
+
+
+def _spare_schedule(dag: ast.expr) -> ast.expr | None:
+    """Airflow 2 takes several, if at most one is set."""
+    given = [value for name in SCHEDULES if isinstance(dag, ast.Call) and (value := keyword(dag, name))]
+    unset = (value for value in given if isinstance(value, ast.Constant) and value.value is None)
+    return next(unset, given[-1]) if len(given) > 1 else None
 
 
 def _partly_applied(project: Project) -> Iterator[Skip]:

@@ -133,6 +133,11 @@ def _parsed(source: Source) -> Module:
     module = parse_module(source)
     if not isinstance(module, Module):
         raise InvalidCode(f"{source.path.name}, line {module.line}: {module.cause}")
+    # The parser lets this through, and only the compiler refuses it.
+    for call in module.nodes(ast.Call):
+        names = [given.arg for given in call.keywords if given.arg]
+        if len(names) > len(set(names)):
+            raise InvalidCode(f"{source.path.name}, line {call.lineno}: a keyword is given twice")
     return module
 
 

@@ -143,6 +143,10 @@ class ImportBlock:
             # A later run of imports may follow an edit of sys.path, which only the project's own modules need.
             usable = _first_run(usable)
         peers = [statement for statement in usable if self._order(statement)[0] == order[0]]
+        if peers != sorted(peers, key=self._order):
+            # With no order to keep, one package's imports stay together.
+            package = wanted.module.partition(".")[0]
+            peers = [one for one in peers if as_import(one.names[0], one).module.partition(".")[0] == package] or peers
         if earlier := [statement for statement in peers if self._order(statement) <= order]:
             return last_line(earlier[-1]), None
         if peers:
