@@ -47,7 +47,7 @@ def test_a_string_that_doubles_or_is_very_long_is_read(tmp_path):
 @pytest.mark.parametrize(
     ("expression", "expected"),
     [
-        ('"a" + b + f"c{d!r}" + "%s.%d" % (e, f)', ["a", "b", "c", "{d!r}", "e", ".", "f"]),
+        ('"a" + b + f"c{d}" + "%s.%d" % (e, f)', ["a", "b", "c", "d", "e", ".", "f"]),
         ('"{:>4}".format(b)', None),
         ("[a] + b", None),
     ],
@@ -130,3 +130,8 @@ def test_files_are_found_with_what_they_include(tmp_path):
 def test_where_a_tag_can_open():
     assert all(map(can_open_tag_after, ["", "a {b} ", "{{ a }}", "{% raw %}{{{% endraw %}", "{{ '}}' }} "]))
     assert not any(map(can_open_tag_after, ["{", "{{ a ", "{% raw %} ", "{# a", "{{ '}} ", "{% if '"]))
+
+
+def test_a_conversion_stays_with_its_piece(tmp_path):
+    [piece] = pieces(project_with(tmp_path, "x = f'{d!r}'\n")[1].tree.body[0].value)
+    assert (piece.value.id, chr(piece.conversion)) == ("d", "r")

@@ -187,3 +187,10 @@ def test_only_known_modules_have_a_package():
 )
 def test_airflows_own_settings_are_never_passed_on(name):
     assert not may_be_passed_on(name, is_given=True)
+
+
+def test_an_upgrade_takes_what_a_compiled_list_was_made_from(tmp_path):
+    files = {"requirements.in": "-c limits.txt\nsix", "requirements.txt": "six==1.16\nflask==2.2"}
+    files["limits.txt"] = "apache-airflow-providers-http==4.0\nflask==2.2"
+    found = recipe(tmp_path, files, "3.3", upgraded=True)
+    assert (found.lines, found.limits) == (["six"], [])

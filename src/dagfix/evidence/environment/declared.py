@@ -25,9 +25,12 @@ _PYTHON_OF_FILE = re.compile(r"^(?:c?python[- @]?)?(3\.\d+)", re.MULTILINE)
 
 
 class Declared:
-    def __init__(self, layout: Layout, given: Sequence[Path] = ()) -> None:
-        """`given` are lists of packages that stand in for the project's own."""
-        self._layout, self._given = layout, given
+    def __init__(self, layout: Layout, given: Sequence[Path] = (), unlocked: bool = False) -> None:
+        """`given` are lists of packages that stand in for the project's own.
+
+        With `unlocked`, a compiled list gives way to its source, since it fits only the Airflow that it was made for.
+        """
+        self._layout, self._given, self._unlocked = layout, given, unlocked
         self._files = list_files(layout.root, layout.scope, _may_declare).files
         self.container: Container | None = next(iter(airflow_containers(layout, self._files)), None)
 
@@ -42,7 +45,7 @@ class Declared:
                     self._follow(install, self.container, packages)
             # Without a list of its own, a container may get its packages in a way that dagfix cannot follow.
             for path in () if packages.files else self._nearest_lists():
-                packages.read_list(path)
+                self._read(path, packages)
             for path in self._nearest_manifest():
                 self._add_manifest(path, packages)
         for folder in packages.own_folders:
@@ -81,7 +84,8 @@ class Declared:
         if path.name in MANIFESTS or path.suffix == ".toml":
             read_manifest(path, packages, self._layout.root)
         else:
-            packages.read_list(path)
+            source = path.with_suffix(".in")
+            packages.read_list(source if self._unlocked and not self._given and source.is_file() else path)
 
     def _follow(self, install: PipInstall, container: Container, packages: Packages) -> None:
         """A later `pip install` replaces the versions of an earlier one."""

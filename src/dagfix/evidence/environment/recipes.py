@@ -31,14 +31,15 @@ class Wishes:
 
 
 def recipe_for(workspace: Workspace, version: str, wishes: Wishes, progress: Progress) -> Recipe:
-    release, declared = AirflowVersion(version), Declared(workspace.layout, wishes.requirements)
+    release, declared = AirflowVersion(version), Declared(workspace.layout, wishes.requirements, wishes.upgraded)
     if wishes.python and wishes.python not in release.pythons:
         runs_on = ", ".join(reversed(release.pythons))
         raise DagfixError(f"Airflow {version} does not run on Python {wishes.python}; choose from {runs_on}")
     lines, constraints = declared.packages.lines, declared.packages.constraints
     if wishes.upgraded or _is_for_another_major([*lines, *constraints], version):
         lines = [without_version(line) if is_of_airflow(line) else line for line in lines]
-        constraints = [line for line in constraints if not is_of_airflow(line)]
+        # A list that names Airflow's own packages is Airflow's, for that release alone.
+        constraints = [] if any(map(is_of_airflow, constraints)) else constraints
     lines = [_READY_BUILT.sub("psycopg2-binary", line) for line in lines if distribution(line) not in _INSTALLERS]
 
     imported = project_imports(workspace)
