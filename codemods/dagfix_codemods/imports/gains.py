@@ -36,10 +36,11 @@ class Gains:
         self._after = self._loads.with_moved(self._moved)
         self._parts = {move: self._parts_behind(move) for move in moves}
         self._spared = {move: self._files_spared(move) for move in moves}
-        self._claims: defaultdict[str, list[FileSet]] = defaultdict(list)
+        claims: defaultdict[str, list[FileSet]] = defaultdict(list)
         for spared in self._spared.values():
             for part, files in spared.items():
-                self._claims[part].append(files)
+                claims[part].append(files)
+        self._shares = {part: union(own).bit_count() / sum(map(int.bit_count, own)) for part, own in claims.items()}
 
     def is_loaded(self, move: Move) -> bool:
         """False if another move takes its whole module out of every parse."""
@@ -71,8 +72,7 @@ class Gains:
         seconds: dict[str, float] = {}
         shared: dict[str, float] = {}
         for part, own in spared.items():
-            claims = self._claims[part]
-            share = union(claims).bit_count() / sum(claim.bit_count() for claim in claims)
+            share = self._shares[part]
             seconds[part] = self._loads.seconds([part]) * own.bit_count() * share
             if share < 1:
                 top = part.partition(".")[0]

@@ -4,7 +4,7 @@ import ast
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from dagfix.analysis.airflow.dags import Dags, Owners
@@ -195,8 +195,15 @@ class _Runs:
         written = [value for key, value in given_to_bases(sensor.tasks[0]) if key == argument_name]
         written += sensor.settings.values.get(argument_name, ())
         wanted = {text for node in written for text in ids.texts(node)}
-        named = (text for one in wanted - {HOLE} for text in self._by_id if may_equal(text, one))
-        return [dag for text in named for dag in self._by_id[text]]
+        named = (text for one in wanted - {HOLE} for text in self._candidates(one) if may_equal(text, one))
+        return [dag for text in named for dag in self._by_id.get(text, ())]
+
+    def _candidates(self, wanted: str) -> Iterable[str]:
+        return self._by_id if HOLE in wanted else [wanted, *self._partly_known]
+
+    @cached_property
+    def _partly_known(self) -> list[str]:
+        return [text for text in self._by_id if HOLE in text]
 
     @cached_property
     def _by_id(self) -> dict[str, list[ast.expr]]:

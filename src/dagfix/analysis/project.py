@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from dagfix.analysis.airflow.classes import Classes
-from dagfix.analysis.airflow.processes import Phases
+from dagfix.analysis.airflow.processes import FileSet, Phases
 from dagfix.analysis.costs import NO_COSTS, Costs
 from dagfix.analysis.flow.call_graph import CallGraph
 from dagfix.analysis.libraries.installed import Libraries
@@ -148,6 +148,23 @@ class Project:
                 if isinstance(statement, ast.Import) or not statement.level:
                     roots.update({local.root: None for name in statement.names for local in self.names.located(name)})
         return tuple(map(Path, roots))
+
+    def modules_run_by(self, files: FileSet) -> list[Module]:
+        """Those of `loaded_modules` that one of these files runs."""
+        own, shared = self._modules_by_loader
+        candidates = sorted([*own.get(files.bit_length(), ()), *shared]) if files.bit_count() == 1 else None
+        modules = self.loaded_modules if candidates is None else (self.loaded_modules[at] for at in candidates)
+        return [module for module in modules if self.phases.running(module.scope) & files]
+
+    @cached_property
+    def _modules_by_loader(self) -> tuple[dict[int, list[int]], list[int]]:
+        """Positions in `loaded_modules`: of those that one file runs, by its bit, and of the rest."""
+        own: dict[int, list[int]] = {}
+        shared: list[int] = []
+        for position, module in enumerate(self.loaded_modules):
+            files = self.phases.running(module.scope)
+            (own.setdefault(files.bit_length(), []) if files.bit_count() == 1 else shared).append(position)
+        return own, shared
 
     def loads(self, path: Path) -> frozenset[Path]:
         """The project's modules that parsing a file may run, itself included."""

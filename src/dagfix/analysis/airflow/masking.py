@@ -221,7 +221,7 @@ class _Masking:
 
     def _find_tasks(self, files: int) -> list[Task]:
         phases, tasks = self._project.phases, self._project.fact(Tasks)
-        modules = (module for module in self._project.loaded_modules if phases.running(module.scope) & files)
+        modules = self._project.modules_run_by(files)
         return [task for module in modules for task in tasks.in_module(module) if phases.parsing(task.call) & files]
 
     def _find_pulls(self, files: int) -> frozenset[str]:

@@ -59,8 +59,7 @@ class Tasks:
 
     def of_dag(self, dag: ast.expr) -> list[Task]:
         """Those that may be in a DAG of `Task.dags`."""
-        files = self._project.phases.parsing(dag)
-        near = (self._by_dag(module) for module in self._project.loaded_modules if self._runs_with(module, files))
+        near = map(self._by_dag, self._project.modules_run_by(self._project.phases.parsing(dag)))
         return [task for by_dag in near for task in by_dag.get(dag, ())]
 
     def built_by(
@@ -84,9 +83,6 @@ class Tasks:
 
     def _of_file(self, module: Module, stays_out: StaysOut | None = None) -> list[Task]:
         return list(self.built_by(module.tree.body, Place(), stays_out))
-
-    def _runs_with(self, module: Module, files: int) -> bool:
-        return bool(self._project.phases.running(module.scope) & files)
 
     @cached_property
     def _by_dag(self) -> Callable[[Module], dict[ast.expr, list[Task]]]:

@@ -37,6 +37,7 @@ class Backward:
         self._project = project
         self._names = project.names
         self._sites = sites
+        self._stores = cache(self._stores_in_other_files)
         self.sources = cache(self._sources)
         self.targets = cache(self._targets)
 
@@ -141,10 +142,10 @@ class Backward:
         return bool(self._names.qualified(node)) and not self.is_well_known(node) and not self._names.definition(node)
 
     def _bindings(self, symbol: Symbol, use: ast.expr) -> list[ast.AST]:
-        bindings = reaching(symbol, use)
-        is_global = symbol.scope.outer is None
-        takers = self._names.takers(symbol) if is_global else []
-        return [*bindings, *(node for node in takers if isinstance(getattr(node, "ctx", None), ast.Store))]
+        return [*reaching(symbol, use), *(self._stores(symbol) if symbol.scope.outer is None else ())]
+
+    def _stores_in_other_files(self, symbol: Symbol) -> list[ast.AST]:
+        return [node for node in self._names.takers(symbol) if isinstance(getattr(node, "ctx", None), ast.Store)]
 
     def _returned(self, functions: list[Function]) -> list[ast.AST] | None:
         found: list[ast.AST] = []
