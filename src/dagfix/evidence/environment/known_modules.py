@@ -72,6 +72,7 @@ _ERRORS = (
     ),
     (r"Descriptors cannot (not )?be created directly", "protobuf<3.21"),
     (r"no attribute 'DSSKey'|name 'DSSKey'", "paramiko<4"),
+    (r"name 'cascaded_union'", "shapely<2.1"),
     (r"name 'soft_unicode'", "markupsafe<2.1"),
     (r"from 'werkzeug\.urls'", "werkzeug<3"),
     (r"flask_limiter\.wrappers", "flask-limiter<3.13"),
