@@ -75,7 +75,8 @@ def test_the_plugin_is_offered_for_a_slow_import_that_cannot_move(tmp_path, airf
 
 
 def test_what_airflow_loads_on_demand_is_preloaded(tmp_path, airflow3):
-    text = "from airflow.sdk import DAG, task\n\nwith DAG({!r}):\n    task(lambda: 1, task_id='t')()\n"
+    text = "from airflow.sensors.external_task import ExternalTaskSensor  # a name, and no module\n"
+    text += "from airflow.sdk import DAG, task\n\nwith DAG({!r}):\n    task(lambda: 1, task_id='t')()\n"
     root, report, _ = applied(
         tmp_path, airflow3, {f"dags/{name}.py": text.format(name) for name in "ab"}, "--no-measure"
     )

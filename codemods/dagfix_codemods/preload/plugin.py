@@ -79,7 +79,7 @@ def _needed(project: Project) -> dict[str, list[ast.alias]]:
             )
             stays = is_measured or _is_used_in_the_parse(project, alias)
             if is_paid_for and is_sure and stays and all(map(survives_a_fork, (name, *parts))):
-                found[name if is_measured and name in parts else imported_module(alias)].append(alias)
+                found[name if project.costs.is_module(name) else imported_module(alias)].append(alias)
     is_prepared = {module: _prepares_imports(project, module) for module in project.loaded_modules} if found else {}
     preparing = union(project.phases.running(module.scope) for module in is_prepared if is_prepared[module])
     return {

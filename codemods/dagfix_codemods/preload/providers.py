@@ -66,7 +66,7 @@ def _loaders(project: Project) -> dict[str, set[Module]]:
             loaders[provider] |= files
     loads = project.fact(LibraryLoads)
     for name, loading in loads.airflows_on_demand.items():
-        if name in project.costs.module_seconds and _is_worth_it(loads, name):
+        if project.costs.is_module(name) and _is_worth_it(loads, name):
             loaders[name] |= {
                 project.modules[path] for path in project.phases.paths(loading & project.phases.dag_files)
             }
@@ -85,7 +85,7 @@ def _wanted(project: Project, module: Module) -> set[str]:
         if not named.startswith("airflow."):
             continue
         # The processor takes `from package import module` for the package alone.
-        is_module = named in project.costs.module_seconds or (
+        is_module = project.costs.is_module(named) or (
             is_provider(named) and imported_module(alias).endswith(_ONLY_HOLD_MODULES)
         )
         dotted = named if is_module else imported_module(alias)

@@ -92,6 +92,10 @@ class Costs:
                 pending += (name.rpartition(".")[0], *self.module_imports.get(name, ()))
         return frozenset(found & self.module_seconds.keys())
 
+    def is_module(self, name: str) -> bool:
+        """One that was seen to load. A name that a module gives on demand has no time of its own."""
+        return self.module_seconds.get(name, 0) > 0
+
     def seconds(self, modules: Iterable[str]) -> float:
         return sum(self.module_seconds.get(module, 0) for module in modules)
 
