@@ -32,6 +32,8 @@ def start() -> None:
     _parser()
     if is_airflow_2():
         create_tables()
+        # Before 2.3 it takes over the profile's timer even with no limit, and a tick then ends the load unseen.
+        find("airflow.models.dagbag").timeout = lambda *_, **__: contextlib.nullcontext()
 
 
 def create_tables() -> None:

@@ -55,6 +55,8 @@ def _cure(answer: Message, message: str, module: str, veil: Veil, options: Evide
     kinds = loaded["failure"]["kinds"]
     if "ImportError" in kinds or (loaded["failure"].get("in_a_package") and "network" not in answer):
         return _import_cure(module, missing="ModuleNotFoundError" in kinds)
+    if "unexpected keyword argument" in message and "placeholder" not in message:
+        return "Correct the call, or choose the Airflow and packages that it was written for (--airflow)."
     if "SyntaxError" in kinds:
         return "Correct the syntax, or choose a newer Python with --python X.Y."
     if "MemoryError" in kinds:
