@@ -6,6 +6,7 @@ import datetime
 import decimal
 import enum
 import functools
+import hashlib
 import inspect
 import logging
 import pathlib
@@ -36,6 +37,8 @@ _SELF_DESCRIBING = (
     logging.Logger,
 )
 _MAX_OBJECT_DEPTH, _MOST_OBJECTS = 8, 2_000
+# Characters. Each task may hold a whole catalog, so the rest of so long an object is compared by its digest.
+_LONGEST, _KEPT_OF_LONG = 10_000, 1_000
 
 # Thousands of tasks may hold one large object. A text that was cut short deep inside depends on the way there.
 _known: dict[tuple[int, int, bool], tuple[Any, str, list[Any]]] = {}
@@ -167,6 +170,8 @@ class Encoder:
             return f"<{type(value).__name__}>"
         cuts, code_before = self._cuts, len(self.code)
         inner = ", ".join(f"{name}={self.encode(fields[name], depth + 1)}" for name in sorted(fields, key=str))
+        if len(inner) > _LONGEST and "<task " not in inner:
+            inner = f"{inner[:_KEPT_OF_LONG]}... {hashlib.sha256(inner.encode(errors='backslashreplace')).hexdigest()}"
         text = f"{type(value).__name__}({inner})"
         if self._cuts == cuts or not depth:
             code = list({id(one): one for one in self.code[code_before:]}.values())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import glob
 import json
@@ -19,7 +20,8 @@ class Channel:
     def __init__(self, incoming: int, outgoing: int) -> None:
         self.incoming, self.outgoing = incoming, outgoing
         self.is_at_end = False
-        self._buffer = b""
+        self._lines: collections.deque[bytes] = collections.deque()
+        self._unfinished = bytearray()
         self._owner = os.getpid()
 
     def send(self, message: Message) -> None:
@@ -48,19 +50,17 @@ class Channel:
                     return None
             elif give_up() and not select.select([self.incoming], [], [], 0)[0]:
                 return None
-        line, _, self._buffer = self._buffer.partition(b"\n")
-        return line
+        return self._lines.popleft()
 
     def lines_at_hand(self) -> list[bytes]:
         """Does not wait."""
         if select.select([self.incoming], [], [], 0)[0]:
             self._read()
-        *lines, self._buffer = self._buffer.split(b"\n")
-        return lines
+        return [self._lines.popleft() for _ in range(len(self._lines))]
 
     @property
     def has_line(self) -> bool:
-        return b"\n" in self._buffer
+        return bool(self._lines)
 
     def close(self) -> None:
         os.close(self.incoming)
@@ -68,7 +68,11 @@ class Channel:
 
     def _read(self) -> None:
         data = os.read(self.incoming, 1 << 20)
-        self._buffer += data
+        *ends, rest = data.split(b"\n")
+        for end in ends:
+            self._lines.append(bytes(self._unfinished) + end)
+            self._unfinished.clear()
+        self._unfinished += rest
         self.is_at_end = not data
 
 
