@@ -132,6 +132,15 @@ SAME = {
 }
 
 DIFFERENT = {
+    "end_of_a_long_object": edited(
+        dag_file(
+            "Python(task_id='t', python_callable=print, op_args=[BIG])",
+            "import types\nBIG = types.SimpleNamespace(rows=['x' * 20_000, 'last'])",
+        ),
+        "'last'",
+        "'other'",
+        "op_args",
+    ),
     "conf_get": template("{{ dag_run.conf.get('table') }}", "table", "tabel", "<conf tabel>"),
     "conf_default": template("{{ dag_run.conf.get('table', 'orders') }}", "orders", "users", "users"),
     "conf_sliced": template("{{ dag_run.conf['table'][:3] }}", "table", "tabel", "<conf tabel>"),
