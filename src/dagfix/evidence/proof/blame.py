@@ -17,7 +17,7 @@ from dagfix.rewrite.engine.outcome import ChangeId, Finding, Rewrite
 Replay = Callable[[set[ChangeId]], Rewrite]
 
 _UNSTEADY = Doubt("it loads differently each time, even unchanged", "Make it build the same DAGs at every parse.")
-_BUILDS_ON_ANOTHER = Doubt("it builds on a change that was not made", "Settle that one, and run dagfix again.")
+_BUILDS_ON_ANOTHER = Doubt("it builds on a change that was not made", "Make that one first, and run dagfix again.")
 _REJECTED_CURE = "Make the change by hand, or leave it with a suppression comment."
 
 
@@ -162,7 +162,7 @@ def _as_a_doubt(judgement: Judgement) -> Judgement:
     first, *others = judgement.comparison.unintended
     place = ".".join(filter(None, (first.dag_id, first.task_id)))
     cause = f"{place}: {first.text}".removeprefix(": ") + (f" (and {len(others):,} more)" if others else "")
-    cure = "Settle what is listed as remaining, and run it again. If the difference is fine, give --allow-unproved."
+    cure = "Do what is listed as remaining, and run it again. If the difference is fine, give --allow-unproved."
     kept = replace(
         judgement.comparison, differences=[each for each in judgement.comparison.differences if each.intended]
     )
