@@ -108,9 +108,9 @@ class FlowGraph:
         changes = (end for end in ends if end.use is Use.CHANGED or (end.obstacle and end.obstacle.reason == _TOO_FAR))
         return list(dict.fromkeys(map(self.place_of, changes)))
 
-    def uses_of_parts(self, *starts: ast.AST) -> list[End]:
+    def uses_of_parts(self, *starts: ast.AST, within: Callable[[Holder], bool] | None = None) -> list[End]:
         """Of the objects, and of all that is in them."""
-        ends = self.trail(*starts, onward=self._parts).ends
+        ends = self.trail(*starts, onward=self._parts, within=within).ends
         return [replace(end, use=Use.CHANGED) if self._is_changed_in_place(end) else end for end in ends]
 
     def _is_changed_in_place(self, end: End) -> bool:

@@ -42,7 +42,8 @@ class Sharing:
             return None
         seen, pending = set(results), [results]
         for nodes in pending:
-            for end in filter(self._is_in_a_parse, self._graph.uses_of_parts(*nodes)):
+            ends = self._graph.uses_of_parts(*nodes, within=lambda holder: self._runs_in_a_parse(holder.node))
+            for end in filter(self._is_in_a_parse, ends):
                 if place := self._change_at(end):
                     return place
                 if others := tuple(node for node in self._handed_back(end) if node not in seen):
@@ -57,9 +58,11 @@ class Sharing:
         unseen_uses = list(project.exposure.all_of(symbol)) if symbol else []
         if end.obstacle in unseen_uses and not any(map(self._acts_in_a_parse, unseen_uses)):
             return False
-        parameter = symbol_of(end.node) if isinstance(end.node, ast.arg) else None
-        files = project.phases.running(parameter.scope) if parameter else project.phases.parsing(end.node)
-        return bool(files) or end.node in self._in_policies
+        return self._runs_in_a_parse(end.node)
+
+    def _runs_in_a_parse(self, node: ast.AST) -> bool:
+        phases, parameter = self._project.phases, symbol_of(node) if isinstance(node, ast.arg) else None
+        return bool(phases.running(parameter.scope) if parameter else phases.parsing(node)) or node in self._in_policies
 
     def _acts_in_a_parse(self, obstacle: Obstacle) -> bool:
         project, module = self._project, self._project.modules.get(obstacle.path)
