@@ -789,3 +789,13 @@ def test_a_constant_moves_only_if_its_library_then_leaves_the_parse(tmp_path, ot
     findings = rewrite(tmp_path, ["toplevel", "imports"]).findings
     assert ("\nDAY = " not in files_in(tmp_path)["dags/d.py"]) == is_made
     assert [one.outcome for one in findings if one.codemod == "toplevel"] == ["fixed" if is_made else "left"]
+
+
+def test_a_long_setting_of_a_shared_module_is_not_deleted(tmp_path):
+    columns = "".join(f"    pandas.Timedelta(days={days}),\n" for days in range(5))
+    shared = f"import pandas\nOWNER = 'data'\nWINDOWS = [\n{columns}]\n"
+    write_files(tmp_path, {"dags/d.py": HEAD + "from shared import OWNER\nprint(OWNER)\n", "dags/shared.py": shared})
+    rewrite(tmp_path, ["toplevel", "imports"])
+    text = files_in(tmp_path)["dags/shared.py"]
+    assert "pandas.Timedelta(days=4)" in text
+    assert not text.startswith("import pandas")
