@@ -109,8 +109,7 @@ def _takers(project: Project, module: Module) -> Iterator[Taker]:
 
 def _is_mixed(project: Project, definition: ast.ClassDef) -> bool:
     """With several bases, here or in a subclass, `super()` may be another class of the project."""
-    classes = (one for module in project.modules.values() for one in module.nodes(ast.ClassDef))
-    return any(len(one.bases) > 1 and definition in project.fact(FlowGraph).sites.lineage(one) for one in classes)
+    return any(len(one.bases) > 1 for one in project.fact(FlowGraph).sites.with_heirs(definition))
 
 
 def _own(project: Project, definition: ast.ClassDef | None) -> frozenset[str]:

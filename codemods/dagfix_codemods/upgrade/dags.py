@@ -65,6 +65,11 @@ def schedules_of(project: Project, dag: ast.expr) -> list[ast.expr]:
     return [*by_position, *(value for name in SCHEDULES for value in given.values.get(name, ()))]
 
 
+def schedule_values(project: Project, dag: ast.expr) -> list[ast.AST]:
+    """All that its schedule may be."""
+    return [value for schedule in schedules_of(project, dag) for value in project.fact(Mappings).values(schedule)]
+
+
 def kinds_of_dag(project: Project, dag: ast.expr) -> set[Kind]:
     """As on Airflow 2, where a DAG with no schedule runs daily."""
     given, written = project.fact(Mappings).keywords(dag), schedules_of(project, dag)

@@ -225,7 +225,7 @@ class Fields:
 
     def _find_takers(self, files: FileSet, name: str) -> list[Task] | None:
         """None if other code may read the key. A plain `@task` takes next to nothing; other flavours are not known."""
-        phases, modules = self._project.phases, self._modules_of(files)
+        phases, modules = self._project.phases, self._project.modules_run_by(files)
         tasks = [
             task for module in modules for task in self._tasks.in_module(module) if phases.parsing(task.call) & files
         ]
@@ -271,14 +271,11 @@ class Fields:
     def _find_endings(self, files: FileSet) -> frozenset[str]:
         """Airflow looks for template files beside the DAG's file, and in its `template_searchpath`."""
         project = self._project
-        has_own_path = any("template_searchpath" in module.text for module in self._modules_of(files))
+        has_own_path = any("template_searchpath" in module.text for module in self._project.modules_run_by(files))
         folders = {project.layout.root} if has_own_path else {path.parent for path in project.phases.paths(files)}
         held = {folder: Path(folder) for folder, _ in project.workspace.file_endings}
         near = {folder for folder, path in held.items() if any(map(path.is_relative_to, folders))}
         return frozenset(ending for folder, ending in project.workspace.file_endings if folder in near)
-
-    def _modules_of(self, files: FileSet) -> list[Module]:
-        return [module for module in self._project.loaded_modules if self._project.phases.running(module.scope) & files]
 
     @cached_property
     def _rendering_set_from_outside(self) -> list[ast.Attribute]:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from dagfix.analysis.project import Project
@@ -59,7 +60,7 @@ def _completed(
         with open_sandbox(None, project, airflow, options, progress) as sandbox:
             sandbox.rewrite({path: source.encode() for path, source in rewritten.items()})
             paths = paths or [p for p in sandbox.files("after") if project.layout.in_scope(project.layout.root / p)]
-            loads = _try_each_import(sandbox, {path: _outside_imports(project, path) for path in paths})
+            loads = _try_each_import(sandbox, _outside_imports(project, paths))
         failures = {path: load.answer.get("loaded", {}).get("failure") for path, load in loads.items()}
         needs = {path: {*_remedies(it, project, airflow)} - tried for path, it in failures.items() if it}
         paths = [path for path in needs if needs[path]]
@@ -92,19 +93,24 @@ def _try_each_import(sandbox: Sandbox, imports: Mapping[str, set[str]]) -> dict[
         loads |= sandbox.first_loads(batch)
 
 
-def _outside_imports(project: Project, path: str) -> set[str]:
+def _outside_imports(project: Project, paths: Sequence[str]) -> dict[str, set[str]]:
     """An import in a function may not run, so it counts for its own file alone, as does a file that cannot be read."""
-    start, found = project.layout.root / path, set[str]()
-    if start not in project.modules:
-        return {path}
-    for file in project.loads(start):
-        text = project.sources[file].text
+
+    @cache
+    def of_module(file: Path) -> set[str]:
+        text, found = project.sources[file].text, set[str]()
         at_top = imported_modules(text, top_level_only=True)
         for name in imported_modules(text):
             top = name.partition(".")[0]
             if top not in sys.stdlib_module_names and not project.names.locator.is_local(file, top):
                 found.add(name if name in at_top else f"{name} in {file}")
-    return found
+        return found
+
+    def of_parse(path: str) -> set[str]:
+        start = project.layout.root / path
+        return set[str]().union(*map(of_module, project.loads(start))) if start in project.modules else {path}
+
+    return {path: of_parse(path) for path in paths}
 
 
 def _remedies(failure: Message, project: Project, airflow: Airflow) -> Iterator[str]:

@@ -110,8 +110,7 @@ def _methods_between(
 
 
 def _is_overridden(program: Program, owner: ast.ClassDef, methods: Iterable[Function]) -> bool:
-    classes = (one for module in program.project.modules.values() for one in module.nodes(ast.ClassDef))
-    heirs = [one for one in classes if one is not owner and owner in program.sites.lineage(one)]
+    heirs = [one for one in program.sites.with_heirs(owner) if one is not owner]
     return any(program.sites.defined_in(heir, method.name) for method in methods for heir in heirs)
 
 

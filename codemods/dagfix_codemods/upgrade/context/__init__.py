@@ -40,7 +40,6 @@ import re
 from collections.abc import Iterator
 
 from dagfix.analysis.flow.graph import FlowGraph
-from dagfix.analysis.flow.mappings import Mappings
 from dagfix.analysis.flow.strings import HOLE, String, whole_string
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.tree import last_name, module_of
@@ -48,7 +47,7 @@ from dagfix.rewrite.engine.change import Change, Skip
 from dagfix_codemods.upgrade.context.in_python import GONE, python_fixes
 from dagfix_codemods.upgrade.context.keys import DATED, EVERYDAY_WORDS, NoReplacement, removed, replacement, title_for
 from dagfix_codemods.upgrade.contexts import Contexts
-from dagfix_codemods.upgrade.dags import Kind, dags_in, kinds_of_dag, schedules_of
+from dagfix_codemods.upgrade.dags import Kind, dags_in, kinds_of_dag, schedule_values
 from dagfix_codemods.upgrade.fixes import changes, crosses_to_3, left, modules_with
 from dagfix_codemods.upgrade.templates import Rendered, TemplateFix, Templates, template_changes
 
@@ -108,7 +107,7 @@ def _in_pieces(project: Project) -> Iterator[Skip]:
 
 
 def _assets_may_start(project: Project, dag: ast.expr) -> bool:
-    values = (value for written in schedules_of(project, dag) for value in project.fact(Mappings).values(written))
+    values = schedule_values(project, dag)
     is_mixed = any(isinstance(one, ast.Call) and last_name(one.func).endswith("OrTimeSchedule") for one in values)
     return is_mixed or Kind.ASSETS in kinds_of_dag(project, dag)
 

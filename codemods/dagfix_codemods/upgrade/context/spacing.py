@@ -5,11 +5,10 @@ import re
 from dataclasses import dataclass
 
 from dagfix.analysis.flow.durations import DAY, cron_interval, seconds
-from dagfix.analysis.flow.mappings import Mappings
 from dagfix.analysis.flow.moments import NAIVE
 from dagfix.analysis.project import Project
 from dagfix.analysis.python.tree import last_name
-from dagfix_codemods.upgrade.dags import Kind, kinds_of, kinds_of_dag, schedules_of, zone_of_dag
+from dagfix_codemods.upgrade.dags import Kind, kinds_of, kinds_of_dag, schedule_values, schedules_of, zone_of_dag
 
 _EVENLY_SPACED = re.compile(
     r"@(hourly|daily|weekly)|\d+ \d+ \* \* (\*|\d|[a-z]{3})|\d+ \*(/(1|2|3|4|6|8|12))? \* \* \*"
@@ -30,7 +29,7 @@ class CalendarStep:
 
 def calendar_step(project: Project, dag: ast.expr) -> CalendarStep | None:
     """For a cron that runs once a day, a week or a month, at the same time on the wall."""
-    values, zone = _values(project, dag), _zone(project, dag)
+    values, zone = schedule_values(project, dag), _zone(project, dag)
     if len(values) != 1 or not zone or kinds_of_dag(project, dag) != {Kind.CRON}:
         return None
     cron = _PRESETS.get(_text(values[0]), _text(values[0]))
@@ -42,7 +41,7 @@ def calendar_step(project: Project, dag: ast.expr) -> CalendarStep | None:
 
 def has_whole_intervals(project: Project, dag: ast.expr) -> bool:
     """Each interval ends where the next begins, which is not so with a trigger timetable."""
-    timetables = (value for value in _values(project, dag) if kinds_of(project, value) == {Kind.TIMETABLE})
+    timetables = (value for value in schedule_values(project, dag) if kinds_of(project, value) == {Kind.TIMETABLE})
     if project.workspace.airflow_config.is_off("scheduler", "create_cron_data_intervals"):
         return Kind.CRON not in kinds_of_dag(project, dag)
     return all(last_name(getattr(one, "func", one)).endswith("DataIntervalTimetable") for one in timetables)
@@ -51,7 +50,7 @@ def has_whole_intervals(project: Project, dag: ast.expr) -> bool:
 def period_of(project: Project, dag: ast.expr) -> float | None:
     """The seconds between its runs, if they are always the same."""
     periods: set[float | None] = set() if schedules_of(project, dag) else {DAY}
-    for value in _values(project, dag):
+    for value in schedule_values(project, dag):
         text = _text(value)
         if isinstance(value, ast.Constant) and _EVENLY_SPACED.fullmatch(text):
             # A change of the clocks would make one interval longer.
@@ -61,10 +60,6 @@ def period_of(project: Project, dag: ast.expr) -> float | None:
         else:
             periods.add(None)
     return next(iter(periods)) if len(periods) == 1 and Kind.UNKNOWN not in kinds_of_dag(project, dag) else None
-
-
-def _values(project: Project, dag: ast.expr) -> list[ast.AST]:
-    return [value for schedule in schedules_of(project, dag) for value in project.fact(Mappings).values(schedule)]
 
 
 def _text(value: ast.AST) -> str:

@@ -9,7 +9,7 @@ from dagfix.analysis.project import Project
 from dagfix.analysis.python.tree import ancestors, first_line, keyword, last_name, module_of, parent
 from dagfix.rewrite.edit import Editor, build
 from dagfix.rewrite.edit.build import Expression
-from dagfix.rewrite.edit.lazy import cst
+from dagfix.rewrite.edit.lazy import code
 from dagfix.rewrite.engine.codemod import Blocked
 from dagfix_codemods.upgrade.dags import HELPER, UNPACKING_HELPER, Kind, kinds_of, unpacked_by, zone_of_dag
 from dagfix_codemods.upgrade.fixes import crosses_to_3, current
@@ -131,7 +131,7 @@ class Timetables:
             "pendulum": editor.need(first, "pendulum"),
             "default_zone": editor.need(first, "airflow.settings", "TIMEZONE"),
         }
-        source = _SOURCES[helper].format(**{key: cst.Module([]).code_for_node(name) for key, name in names.items()})
+        source = _SOURCES[helper].format(**{key: code(name) for key, name in names.items()})
         editor.insert_above(first, *build.statements(source))
         editor.hold(first)
         return helper

@@ -118,9 +118,11 @@ class Ids:
     def _column(self, part: ast.AST, frame: Frame | None, depth: int) -> dict[ast.AST | None, frozenset[str]]:
         """Its texts, by the tuple, list or dict in which each is written."""
         column: dict[ast.AST | None, frozenset[str]] = {}
-        for value, outer in self._frames.values(part, frame):
+        values = self._frames.values(part, frame)
+        is_one_table = _is_the_table(values)
+        for value, outer in values:
             row = parent(value)
-            if isinstance(row, ast.Dict) and _is_the_table(self._frames.values(part, frame)):
+            if isinstance(row, ast.Dict) and is_one_table:
                 row = next(held for key, held in zip(row.keys, row.values, strict=True) if value in (key, held))
             column[row] = column.get(row, frozenset()) | self.texts(value, outer, depth)
         return column

@@ -190,12 +190,13 @@ class LibraryLoads:
         on_disk = cache(lambda path: project.workspace.sources[path].text.split("\n"))
         standing = cache(lambda path: frozenset(project.sources[path].text.split("\n")))
         for path, parse in self._costs.files.items():
+            file = project.phases.file_set({path})
             for line, names in parse.imports.items():
                 is_known = line.path in project.workspace.sources and line.number <= len(on_disk(line.path))
                 text = on_disk(line.path)[line.number - 1] if is_known else ""
                 for name in names if is_known and text in standing(line.path) else ():
                     if not _IMPORT_LINE.match(text) or (_is_of_airflow_itself(name) and name not in text):
-                        found[name] |= project.phases.file_set({path})
+                        found[name] |= file
         return found
 
     @cached_property

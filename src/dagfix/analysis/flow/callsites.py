@@ -27,6 +27,7 @@ class CallSites:
         self.calls = cache(self._calls)
         self.targets = cache(self._targets)
         self.lineage = cache(self._lineage)
+        self.with_heirs = cache(self._with_heirs)
         self.family = cache(self._family)
         self.attributes = cache(self._attributes_named)
 
@@ -96,10 +97,13 @@ class CallSites:
         definition = self._project.classes.definition(made.func if isinstance(made, ast.Call) else made)
         return self.lineage(definition) if definition else []
 
+    def _with_heirs(self, owner: ast.ClassDef) -> list[ast.ClassDef]:
+        """The class, and those that extend it."""
+        return [other for other in self._classes if owner in self.lineage(other)]
+
     def _family(self, owner: ast.ClassDef) -> list[ast.ClassDef]:
         """The class, those that extend it, and the ancestors of them all."""
-        below = [other for other in self._classes if owner in self.lineage(other)]
-        return list(dict.fromkeys(base for other in below for base in self.lineage(other)))
+        return list(dict.fromkeys(base for other in self.with_heirs(owner) for base in self.lineage(other)))
 
     def _lineage(self, definition: ast.ClassDef) -> list[ast.ClassDef]:
         """The class, and those of its ancestors that are the project's."""
